@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/data-sponge/datasponge/schemas/internal/client"
+	"github.com/data-sponge/datasponge/schemas/internal/server"
 )
 
 // A Registry is a client of a schema registry, ours or Confluent's. It is safe for concurrent use.
@@ -14,3 +15,10 @@ type Registry = client.Registry
 func NewRegistry(url string, transport http.RoundTripper) (*Registry, error) {
 	return client.New(url, transport)
 }
+
+// A RegistryLog is where registry servers keep their state: one partition of a compacted topic.
+type RegistryLog = server.Log
+
+// NewRegistryServer returns a schema registry for Avro with Confluent's HTTP API. Any number of servers may share
+// a log. Routes are relative to the handler's root, and it checks no credentials.
+func NewRegistryServer(log RegistryLog) http.Handler { return server.New(log) }
