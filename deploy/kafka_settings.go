@@ -34,9 +34,9 @@ var kafkaDefaults = map[string]string{
 	// An abandoned transaction holds up every read-committed consumer until it is aborted.
 	"transaction.abort.timed.out.transaction.cleanup.interval.ms": "1000",
 
-	// The broker goes live on a heartbeat, and has nobody to hand partitions to when it stops.
-	"broker.heartbeat.interval.ms": "250",
-	"controlled.shutdown.enable":   "false",
+	// The broker starts and stops on a heartbeat. After a kill it must first wait out its old session.
+	"broker.heartbeat.interval.ms": "500",
+	"broker.session.timeout.ms":    "4000",
 
 	// The default would take 128 MB of the heap. This holds 1.2 million keys a pass.
 	"log.cleaner.dedupe.buffer.size": strconv.Itoa(32 << 20),
