@@ -15,8 +15,8 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 )
 
-// RecordName is the file in a server's folder that names its latest process.
-const RecordName = "server.pid"
+// recordName is the file in a server's folder that names its latest process.
+const recordName = "server.pid"
 
 // A record identifies a server's process. Ids are reused, so the proof is the
 // marker, a random word on its command line. The marker is recorded before the
@@ -46,7 +46,7 @@ func writeRecord(dir string, r record) error {
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(dir, RecordName)
+	path := filepath.Join(dir, recordName)
 	if err := os.WriteFile(path+".new", text, 0o600); err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func StopRecorded(dir string, steps []Step) error {
 
 // FindRecorded returns the ids of the live processes that dir's record describes.
 func FindRecorded(dir string) ([]int, error) {
-	text, err := os.ReadFile(filepath.Join(dir, RecordName))
+	text, err := os.ReadFile(filepath.Join(dir, recordName))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
