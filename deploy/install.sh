@@ -1,0 +1,95 @@
+#!/bin/sh
+# Installs those of the named tools that are missing, through apt or Homebrew.
+# Usage: install.sh [go] [cc] [postgres] [java] [maven]
+set -eu
+
+fail() {
+	echo "$*" >&2
+	exit 1
+}
+
+has() { command -v "$1" >/dev/null 2>&1; }
+
+has_cc() {
+	echo '#include <stdlib.h>' | $(go env CC 2>/dev/null || echo cc) -E - >/dev/null 2>&1
+}
+
+# These two look where the launcher does.
+has_postgres() {
+	has postgres && return
+	for server in /usr/lib/postgresql/*/bin/postgres \
+		/opt/homebrew/opt/postgresql*/bin/postgres /usr/local/opt/postgresql*/bin/postgres \
+		/home/linuxbrew/.linuxbrew/opt/postgresql*/bin/postgres; do
+		[ -x "$server" ] && return
+	done
+	return 1
+}
+
+has_java() {
+	for java in "${JAVA_HOME:+$JAVA_HOME/bin/}java" java /opt/homebrew/opt/openjdk/bin/java /usr/local/opt/openjdk/bin/java; do
+		major=$("$java" -version 2>&1 | sed -n 's/.*version "\([0-9]*\).*/\1/p')
+		[ "${major:-0}" -ge 17 ] && return
+	done
+	return 1
+}
+
+missing='' apt='' brew=''
+need() {
+	missing="${missing:+$missing, }$1" apt="$apt $2" brew="$brew $3"
+}
+
+for tool in "$@"; do
+	case $tool in
+	go)
+		# Any Go since 1.21 fetches the release that go.mod names. apt's may be older than that.
+		has go || has brew || fail "Go is missing. Install Go 1.21 or newer, as https://go.dev/doc/install describes."
+		has go || need Go '' go
+		;;
+	cc)
+		has_cc || [ "$(uname)" != Darwin ] || fail "A C compiler is missing. Run: xcode-select --install"
+		has_cc || need 'a C compiler' 'gcc libc6-dev' gcc
+		;;
+	postgres) has_postgres || need 'the Postgres server' postgresql postgresql@17 ;;
+	java) has_java || need 'Java 17 or newer' openjdk-17-jre-headless openjdk ;;
+	maven) [ -n "${KAFKA_HOME:-}" ] || has mvn || need Maven maven maven ;;
+	*) fail "Unknown tool $tool. Choose from go, cc, postgres, java and maven." ;;
+	esac
+done
+[ -n "$missing" ] || exit 0
+
+install_with_apt() {
+	sudo=''
+	if [ "$(id -u)" -ne 0 ]; then
+		has sudo || fail "Missing: $missing. As root, run: apt-get install$apt"
+		sudo=sudo
+	fi
+	$sudo apt-get update -qq || echo "Some package lists could not be updated; trying with those at hand." >&2
+
+	# Newer releases have dropped Java 17, and their default is newer still.
+	apt-cache show openjdk-17-jre-headless 2>/dev/null | grep -q '^Filename:' ||
+		apt=$(echo "$apt" | sed 's/openjdk-17-jre-headless/default-jre-headless/')
+
+	case $apt in *postgresql*)
+		# The package would otherwise make a cluster and leave it listening on port 5432.
+		no_cluster=/etc/postgresql-common/createcluster.d/datasponge.conf
+		trap '$sudo rm -f "$no_cluster"' EXIT
+		trap 'exit 1' INT TERM
+		$sudo mkdir -p "${no_cluster%/*}"
+		echo 'create_main_cluster = false' | $sudo tee "$no_cluster" >/dev/null
+		;;
+	esac
+	# shellcheck disable=SC2086 # a list of packages
+	$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $apt ||
+		fail "Could not install $missing. As root, run: apt-get install$apt"
+}
+
+if has apt-get && has go; then
+	echo "Installing with apt: $missing" >&2
+	install_with_apt
+elif has brew; then
+	echo "Installing with Homebrew: $missing" >&2
+	# shellcheck disable=SC2086 # a list of formulae
+	brew install $brew
+else
+	fail "Missing: $missing. There is neither apt nor Homebrew here, so use this system's package manager."
+fi
