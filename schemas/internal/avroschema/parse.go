@@ -6,13 +6,19 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/hamba/avro/v2"
 )
 
-// maxDepth bounds the nesting of a schema's JSON, and so the parser's recursion. A nested record takes three levels.
-const maxDepth = 200
+const (
+	// maxDepth bounds the nesting of a schema's JSON, and so the parser's recursion. A nested record takes three levels.
+	maxDepth = 200
+	// maxFixedSize bounds what hamba allocates for the default of a fixed type, however short that default is.
+	maxFixedSize = 1 << 16
+)
 
 // Parse parses one schema that stands alone.
 func Parse(text string) (schema avro.Schema, err error) {
@@ -51,25 +57,30 @@ func decodeJSON(text string) (tree any, err error) {
 	if tree == nil || strings.TrimSpace(text[decoder.InputOffset():]) != "" {
 		return nil, errors.New("the schema is not one JSON string, object or array")
 	}
-	if depth(tree) > maxDepth {
-		return nil, fmt.Errorf("the schema's JSON nests deeper than %d levels; flatten it", maxDepth)
-	}
-	return tree, nil
+	return tree, checkLimits(tree, 1)
 }
 
-func depth(tree any) int {
-	deepest := 0
+func checkLimits(tree any, depth int) error {
+	var children []any
 	switch tree := tree.(type) {
 	case []any:
-		for _, child := range tree {
-			deepest = max(deepest, depth(child))
-		}
+		children = tree
 	case map[string]any:
-		for _, child := range tree {
-			deepest = max(deepest, depth(child))
+		number, _ := tree["size"].(json.Number)
+		if size, _ := number.Float64(); tree["type"] == "fixed" && size > maxFixedSize {
+			return fmt.Errorf("a fixed type is larger than %d bytes; use bytes instead", maxFixedSize)
 		}
+		children = slices.Collect(maps.Values(tree))
 	default:
-		return 0
+		return nil
 	}
-	return deepest + 1
+	if depth > maxDepth {
+		return fmt.Errorf("the schema's JSON nests deeper than %d levels; flatten it", maxDepth)
+	}
+	for _, child := range children {
+		if err := checkLimits(child, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
 }
