@@ -13,10 +13,10 @@ import (
 
 type level string
 
-const (
-	defaultLevel level = "BACKWARD"
-	maxFaults          = 20
-)
+const defaultLevel level = "BACKWARD"
+
+// maxFaults keeps a refusal short enough to read.
+const maxFaults = 20
 
 // A rule is what a level asks of a new schema.
 type rule struct {
