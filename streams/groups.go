@@ -1,0 +1,75 @@
+package streams
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/data-sponge/datasponge/streams/internal/processor"
+)
+
+// A Handler takes a group's records, and stores its own offsets with their effects.
+type Handler = processor.Handler
+
+// A Group is the Goka processor group of one version of a view.
+type Group struct {
+	lake *Lake
+	name string
+}
+
+// Group returns the group of one version of a view.
+func (l *Lake) Group(view string, version int) Group { return Group{l, l.names.Group(view, version)} }
+
+// Name returns the consumer group's name in Kafka.
+func (g Group) Name() string { return g.name }
+
+// Run feeds the topics' records to the handler, until ctx ends or anything fails.
+// It leaves the group before it returns, so that Kafka's tools may reset it at once.
+func (g Group) Run(ctx context.Context, topics []string, handler Handler) error {
+	config := g.lake.config
+	err := processor.Run(ctx, processor.Group{Brokers: config.Brokers, Name: g.name, Topics: topics, Node: config.Node, Logger: config.Logger}, handler)
+	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	g.leave(leaving)
+	return err
+}
+
+// leave gives up this node's lasting membership. If that fails, Kafka ends it after the session timeout.
+func (g Group) leave(ctx context.Context) {
+	_, _ = g.lake.cluster.Admin.LeaveGroup(ctx, kadm.LeaveGroup(g.name).InstanceIDs(g.lake.config.Node))
+}
+
+// Rewound reports whether somebody else has set the group's offsets back from stored.
+func (g Group) Rewound(ctx context.Context, stored map[string][]int64) (bool, error) {
+	committed, err := g.lake.cluster.Admin.FetchOffsets(ctx, g.name)
+	if errors.Is(err, kerr.GroupIDNotFound) {
+		return false, nil
+	}
+	if err == nil {
+		err = committed.Error()
+	}
+	if err != nil {
+		return false, fmt.Errorf("read the offsets of group %s: %w", g.name, err)
+	}
+	for topic, offsets := range stored {
+		for partition, next := range offsets {
+			if found, ok := committed.Lookup(topic, int32(partition)); ok && found.Metadata != processor.Mark && found.At >= 0 && found.At < next {
+				return true, nil
+			}
+		}
+	}
+	return false, nil
+}
+
+// Delete removes the group and its offsets from Kafka.
+func (g Group) Delete(ctx context.Context) error {
+	g.leave(ctx)
+	if _, err := g.lake.cluster.Admin.DeleteGroup(ctx, g.name); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return fmt.Errorf("delete group %s: %w", g.name, err)
+	}
+	return nil
+}

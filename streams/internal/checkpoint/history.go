@@ -1,0 +1,151 @@
+package checkpoint
+
+import (
+	"encoding/json"
+	"fmt"
+	"sort"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// keptStates is how many states of each table stay in memory, at least.
+const keptStates = 256
+
+// A History mirrors a source's checkpoint topic.
+type History struct {
+	mu   sync.RWMutex
+	head Checkpoint
+	states map[string]*tableStates
+	// pending holds the table records of a checkpoint whose head has not been read yet.
+	pending      map[string]Table
+	tableNumbers int64
+	// whole is the first checkpoint from which compaction has left no gap, or 0.
+	whole int64
+}
+
+// tableStates are the recent states of one table, oldest first.
+type tableStates struct{ list []Table }
+
+// NewHistory returns an empty history.
+func NewHistory() *History {
+	history := &History{}
+	history.Reset()
+	return history
+}
+
+// Reset forgets everything.
+func (h *History) Reset() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.head, h.tableNumbers, h.whole = Checkpoint{}, 0, 0
+	h.states, h.pending = map[string]*tableStates{}, map[string]Table{}
+}
+
+// Apply takes the next record of the checkpoint topic.
+func (h *History) Apply(record *kgo.Record) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if name, isTable := strings.CutPrefix(string(record.Key), tableKeys); isTable {
+		var stored storedTable
+		if err := decode(record.Value, &stored, &stored.Format); err != nil {
+			return err
+		}
+		h.pending[name] = stored.Table
+		return nil
+	}
+	var head storedHead
+	if err := decode(record.Value, &head, &head.Format); err != nil {
+		return err
+	}
+	for name, table := range h.pending {
+		h.push(name, table)
+	}
+	clear(h.pending)
+	switch {
+	case h.tableNumbers != head.TableNumbers:
+		h.whole = 0
+		return nil
+	case h.whole == 0 || head.Number != h.head.Number+1:
+		h.whole = head.Number
+	}
+	h.head = head.Checkpoint
+	return nil
+}
+
+func decode(value []byte, into any, version *int) error {
+	if err := json.Unmarshal(value, into); err != nil || *version == 0 {
+		return fmt.Errorf("this is no checkpoint; only Data Sponge may write to the topic, so delete it and capture starts afresh from the ledger")
+	}
+	if *version > format {
+		return fmt.Errorf("the checkpoint has format %d and this build reads up to %d; upgrade Data Sponge", *version, format)
+	}
+	return nil
+}
+
+func (h *History) push(name string, table Table) {
+	states := h.states[name]
+	if states == nil {
+		states = &tableStates{}
+		h.states[name] = states
+	} else {
+		h.tableNumbers -= states.list[len(states.list)-1].Number
+	}
+	h.tableNumbers += table.Number
+	if len(states.list) == 2*keptStates {
+		states.list = append(states.list[:0], states.list[keptStates:]...)
+	}
+	states.list = append(states.list, table)
+}
+
+// Newest returns the last checkpoint, with every table. Its Number is 0 if there is none.
+func (h *History) Newest() Checkpoint {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	newest := h.head
+	newest.Tables = make(map[string]Table, len(h.states))
+	for name, states := range h.states {
+		newest.Tables[name] = states.list[len(states.list)-1]
+	}
+	return newest
+}
+
+// Find returns the newest remembered checkpoint that accept takes. Checkpoints are cut down to
+// the named tables, and have the Number and Time of the last change to one of them.
+func (h *History) Find(tables []string, accept func(Checkpoint) bool) (Checkpoint, bool) {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	var superseded time.Time
+	for number := h.head.Number; h.whole > 0 && number >= h.whole; {
+		found := Checkpoint{Tables: make(map[string]Table, len(tables)), Superseded: superseded}
+		for _, name := range tables {
+			table, known := h.states[name].at(number)
+			if !known {
+				return Checkpoint{}, false
+			}
+			found.Tables[name] = table
+			if table.Number > found.Number {
+				found.Number, found.Time = table.Number, table.Time
+			}
+		}
+		if accept(found) {
+			return found, true
+		}
+		number, superseded = found.Number-1, found.Time
+	}
+	return Checkpoint{}, false
+}
+
+// at returns the table as checkpoint number had it.
+func (s *tableStates) at(number int64) (Table, bool) {
+	if s == nil {
+		return Table{}, false
+	}
+	after := sort.Search(len(s.list), func(i int) bool { return s.list[i].Number > number })
+	if after == 0 {
+		return Table{}, false
+	}
+	return s.list[after-1], true
+}

@@ -1,0 +1,242 @@
+// Package kafka holds the few Kafka operations that the lake needs, on franz-go.
+package kafka
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// MaxRecordBytes holds an update of the largest row, which carries the row twice.
+const MaxRecordBytes = 66 << 20
+
+// requestTimeout turns an absent cluster into an error that status can show.
+const requestTimeout = 15 * time.Second
+
+// ErrNoTopic means that a topic is gone, or is not the one that was known by this name.
+var ErrNoTopic = errors.New("the topic was deleted")
+
+// A Cluster is a connection to Kafka.
+type Cluster struct {
+	Brokers []string
+	Admin   *kadm.Client
+	client  *kgo.Client
+}
+
+// A Topic is one life of a topic. Offsets mean nothing in another.
+type Topic struct {
+	Name string
+	// Epoch is Kafka's id for the topic, which a restore or a re-creation changes.
+	Epoch   string
+	id      [16]byte
+	leaders []int32
+}
+
+// Partitions returns how many partitions the topic has.
+func (t Topic) Partitions() int { return len(t.leaders) }
+
+// Connect makes a client. It dials nothing yet.
+func Connect(brokers []string) (*Cluster, error) {
+	cluster := &Cluster{Brokers: brokers}
+	client, err := cluster.NewClient(kgo.RecordDeliveryTimeout(requestTimeout))
+	if err != nil {
+		return nil, err
+	}
+	cluster.client, cluster.Admin = client, kadm.NewClient(client)
+	return cluster, nil
+}
+
+// NewClient makes one more client, for work that needs connections of its own.
+func (c *Cluster) NewClient(options ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(append([]kgo.Opt{
+		kgo.SeedBrokers(c.Brokers...),
+		kgo.ClientID("datasponge"),
+		kgo.DisableClientMetrics(),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.ProducerLinger(0),
+		kgo.ProducerBatchMaxBytes(MaxRecordBytes),
+		kgo.RetryTimeout(requestTimeout / 3),
+		// A topic that was just made is found only at the next metadata request.
+		kgo.MetadataMinAge(50 * time.Millisecond),
+		kgo.RetryBackoffFn(func(tries int) time.Duration { return min(10*time.Millisecond<<min(tries, 7), time.Second) }),
+	}, options...)...)
+}
+
+// Close ends the connection.
+func (c *Cluster) Close() { c.client.Close() }
+
+// Ping fails unless a broker answers.
+func (c *Cluster) Ping(ctx context.Context) error {
+	if err := c.client.Ping(ctx); err != nil {
+		return fmt.Errorf("no answer from Kafka at %s: %w; start it or mend the network, and work resumes by itself", strings.Join(c.Brokers, ","), err)
+	}
+	return nil
+}
+
+// Append writes records outside any transaction, and returns once Kafka has them.
+func (c *Cluster) Append(ctx context.Context, records ...*kgo.Record) error {
+	// A record in flight cannot be cancelled, so ProduceSync alone could outlast ctx.
+	written := make(chan error, 1)
+	go func() { written <- c.client.ProduceSync(ctx, records...).FirstErr() }()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case err := <-written:
+		if err != nil {
+			c.client.PurgeTopicsFromProducing(records[0].Topic)
+			return fmt.Errorf("write to Kafka topic %s: %w", records[0].Topic, err)
+		}
+		return nil
+	}
+}
+
+// Describe asks a broker for the named topics. Those that do not exist are left out.
+func (c *Cluster) Describe(ctx context.Context, names ...string) (map[string]Topic, error) {
+	topics := map[string]Topic{}
+	if len(names) == 0 {
+		return topics, nil
+	}
+	// kadm would answer from a cache, and hide a re-created topic.
+	request := kmsg.NewPtrMetadataRequest()
+	for _, name := range names {
+		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
+	}
+	response, err := request.RequestWith(ctx, c.client)
+	if err != nil {
+		return nil, fmt.Errorf("ask Kafka for topics: %w", err)
+	}
+	for _, found := range response.Topics {
+		switch err := kerr.ErrorForCode(found.ErrorCode); {
+		case errors.Is(err, kerr.UnknownTopicOrPartition):
+			continue
+		case err != nil:
+			return nil, fmt.Errorf("ask Kafka for topic %s: %w", *found.Topic, err)
+		case found.TopicID == [16]byte{}:
+			return nil, errors.New("this Kafka gives its topics no ids, so a re-created topic would go unnoticed; use Kafka 3.1 or later")
+		}
+		topic := Topic{Name: *found.Topic, Epoch: hex.EncodeToString(found.TopicID[:]), id: found.TopicID}
+		topic.leaders = make([]int32, len(found.Partitions))
+		for _, partition := range found.Partitions {
+			topic.leaders[partition.Partition] = partition.Leader
+		}
+		topics[topic.Name] = topic
+	}
+	return topics, nil
+}
+
+// Topic describes one topic, or fails with ErrNoTopic. A non-empty epoch must match.
+func (c *Cluster) Topic(ctx context.Context, name, epoch string) (Topic, error) {
+	topics, err := c.Describe(ctx, name)
+	if err != nil {
+		return Topic{}, err
+	}
+	topic, found := topics[name]
+	if !found || epoch != "" && topic.Epoch != epoch {
+		return Topic{}, fmt.Errorf("%s: %w", name, ErrNoTopic)
+	}
+	return topic, nil
+}
+
+// Compaction says how long a topic keeps what compaction would drop.
+type Compaction struct {
+	Lag, Tombstones time.Duration
+	// Segment is how often a log segment closes. Only closed ones are compacted.
+	Segment time.Duration
+}
+
+// Ensure makes a compacted topic unless it exists, and returns it once its leaders answer.
+func (c *Cluster) Ensure(ctx context.Context, name string, partitions int32, keep Compaction) (Topic, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
+	defer cancel()
+	topic, err := c.Topic(ctx, name, "")
+	if !errors.Is(err, ErrNoTopic) {
+		return topic, err
+	}
+	if err := c.create(ctx, name, partitions, keep); err != nil {
+		return Topic{}, fmt.Errorf("create topic %s: %w", name, err)
+	}
+	for {
+		topic, err := c.Topic(ctx, name, "")
+		if err == nil {
+			if _, err = c.Ends(ctx, name); err == nil {
+				return topic, nil
+			}
+		}
+		if !Sleep(ctx, 10*time.Millisecond) {
+			return Topic{}, fmt.Errorf("wait for new topic %s: %w", name, err)
+		}
+	}
+}
+
+func (c *Cluster) create(ctx context.Context, name string, partitions int32, keep Compaction) error {
+	brokers, err := c.Admin.ListBrokers(ctx)
+	if err != nil {
+		return err
+	}
+	replicas := min(len(brokers), 3)
+	number := func(n int64) *string { return kadm.StringPtr(strconv.FormatInt(n, 10)) }
+	created, err := c.Admin.CreateTopic(ctx, partitions, int16(replicas), map[string]*string{
+		"cleanup.policy":        kadm.StringPtr("compact"),
+		"retention.ms":          number(-1),
+		"min.compaction.lag.ms": number(keep.Lag.Milliseconds()),
+		"delete.retention.ms":   number(keep.Tombstones.Milliseconds()),
+		"segment.ms":            number(keep.Segment.Milliseconds()),
+		"max.message.bytes":     number(MaxRecordBytes),
+		"min.insync.replicas":   number(int64(max(replicas-1, 1))),
+	}, name)
+	switch {
+	case err == nil || errors.Is(err, kerr.TopicAlreadyExists):
+		return nil
+	case created.ErrMessage != "":
+		return fmt.Errorf("%w (%s)", err, created.ErrMessage)
+	}
+	return err
+}
+
+// Ends returns each partition's next offset, counting open transactions too.
+func (c *Cluster) Ends(ctx context.Context, topic string) ([]int64, error) {
+	return offsetsOf(topic)(c.Admin.ListEndOffsets(ctx, topic))
+}
+
+// StableEnds returns each partition's first offset that a committed reader cannot see yet.
+func (c *Cluster) StableEnds(ctx context.Context, topic string) ([]int64, error) {
+	return offsetsOf(topic)(c.Admin.ListCommittedOffsets(ctx, topic))
+}
+
+func offsetsOf(topic string) func(kadm.ListedOffsets, error) ([]int64, error) {
+	return func(listed kadm.ListedOffsets, err error) ([]int64, error) {
+		if err == nil {
+			err = listed.Error()
+		}
+		if errors.Is(err, kerr.UnknownTopicOrPartition) || err == nil && len(listed[topic]) == 0 {
+			err = ErrNoTopic
+		}
+		if err != nil {
+			return nil, fmt.Errorf("ask Kafka for the offsets of %s: %w", topic, err)
+		}
+		offsets := make([]int64, len(listed[topic]))
+		for partition, found := range listed[topic] {
+			offsets[partition] = found.Offset
+		}
+		return offsets, nil
+	}
+}
+
+// Sleep waits for d, and reports false if ctx ended first.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

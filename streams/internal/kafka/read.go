@@ -1,0 +1,74 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+const fetchBytes = 1 << 20
+
+var decompressor = kgo.DefaultDecompressor()
+
+// Read visits the committed records of one partition from offset from up to, but not including, to.
+//
+// A polling consumer cannot tell when it is done: offset to-1 may be a transaction marker, or
+// compacted away, and then no record ever says so. A plain fetch tells how far it got.
+func (c *Cluster) Read(ctx context.Context, topic Topic, partition int32, from, to int64, visit func(*kgo.Record) error) error {
+	for from < to {
+		records, next, err := fetch(ctx, c.client, topic, partition, from, 50*time.Millisecond)
+		if err != nil {
+			return err
+		}
+		for _, record := range records {
+			if record.Offset >= to {
+				return nil
+			}
+			if err := visit(record); err != nil {
+				return err
+			}
+		}
+		from = next
+	}
+	return nil
+}
+
+// fetch returns the committed records at from, and the offset to fetch next.
+func fetch(ctx context.Context, client *kgo.Client, topic Topic, partition int32, from int64, wait time.Duration) ([]*kgo.Record, int64, error) {
+	if int(partition) >= topic.Partitions() || partition < 0 {
+		return nil, 0, fmt.Errorf("topic %s has no partition %d", topic.Name, partition)
+	}
+	wanted := kmsg.NewFetchRequestTopicPartition()
+	wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = partition, from, fetchBytes
+	request := kmsg.NewPtrFetchRequest()
+	request.ReplicaID, request.SessionEpoch, request.IsolationLevel = -1, -1, 1
+	request.MinBytes, request.MaxBytes, request.MaxWaitMillis = 1, fetchBytes, int32(wait.Milliseconds())
+	request.Topics = []kmsg.FetchRequestTopic{{Topic: topic.Name, TopicID: topic.id, Partitions: []kmsg.FetchRequestTopicPartition{wanted}}}
+
+	response, err := request.RequestWith(ctx, client.Broker(int(topic.leaders[partition])))
+	if err == nil {
+		err = kerr.ErrorForCode(response.ErrorCode)
+	}
+	if err != nil {
+		return nil, 0, fmt.Errorf("read Kafka topic %s: %w", topic.Name, err)
+	}
+	if len(response.Topics) == 0 || len(response.Topics[0].Partitions) == 0 {
+		return nil, from, nil
+	}
+	answer := &response.Topics[0].Partitions[0]
+	fetched, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{
+		Offset: from, IsolationLevel: kgo.ReadCommitted(), Topic: topic.Name, Partition: partition,
+	}, answer, decompressor, nil)
+	switch {
+	case errors.Is(fetched.Err, kerr.UnknownTopicID):
+		return nil, 0, fmt.Errorf("%s: %w", topic.Name, ErrNoTopic)
+	case fetched.Err != nil:
+		return nil, 0, fmt.Errorf("read Kafka topic %s, partition %d, at offset %d: %w", topic.Name, partition, from, fetched.Err)
+	}
+	return fetched.Records, next, nil
+}

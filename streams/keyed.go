@@ -1,0 +1,108 @@
+package streams
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/data-sponge/datasponge/streams/internal/kafka"
+)
+
+// keyedFormat is the format version of definitions, requests and reports.
+const keyedFormat = 1
+
+// A keyedTopic mirrors the last JSON value of each key in a compacted topic of one partition.
+type keyedTopic struct {
+	name     string
+	cluster  *kafka.Cluster
+	follower *kafka.Follower
+
+	mu      sync.RWMutex
+	entries map[string]entry
+}
+
+type entry struct {
+	Format int             `json:"format"`
+	Value  json.RawMessage `json:"value"`
+	// revision is the record's offset plus one, so that 0 stands for none.
+	revision int64
+}
+
+func (l *Lake) openKeyed(ctx context.Context, name string) (*keyedTopic, error) {
+	if _, err := l.cluster.Ensure(ctx, name, 1, ownTopics); err != nil {
+		return nil, err
+	}
+	topic := &keyedTopic{name: name, cluster: l.cluster, entries: map[string]entry{}}
+	topic.follower = l.follow(l.background, name, topic)
+	return topic, topic.follower.Sync(ctx)
+}
+
+func (t *keyedTopic) Reset() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	clear(t.entries)
+}
+
+func (t *keyedTopic) Apply(record *kgo.Record) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if record.Value == nil {
+		delete(t.entries, string(record.Key))
+		return nil
+	}
+	stored := entry{revision: record.Offset + 1}
+	if err := json.Unmarshal(record.Value, &stored); err != nil || stored.Format == 0 {
+		return errors.New("it was not written by Data Sponge; write a tombstone for its key, let Kafka compact the topic, and allow no other writer")
+	}
+	if stored.Format > keyedFormat {
+		return fmt.Errorf("it has format %d and this build reads up to %d; upgrade Data Sponge", stored.Format, keyedFormat)
+	}
+	t.entries[string(record.Key)] = stored
+	return nil
+}
+
+func (t *keyedTopic) get(key string) entry {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.entries[key]
+}
+
+// under returns the entries whose keys start with prefix, keyed by the rest.
+func (t *keyedTopic) under(prefix string) map[string]entry {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	found := map[string]entry{}
+	for key, stored := range t.entries {
+		if name, matches := strings.CutPrefix(key, prefix); matches {
+			found[name] = stored
+		}
+	}
+	return found
+}
+
+// put stores value under each key, or deletes them if it is nil. It returns the lowest revision written.
+func (t *keyedTopic) put(ctx context.Context, value any, keys ...string) (revision int64, err error) {
+	var encoded []byte
+	if value != nil {
+		stored := entry{Format: keyedFormat}
+		if stored.Value, err = json.Marshal(value); err != nil {
+			return 0, err
+		}
+		if encoded, err = json.Marshal(stored); err != nil {
+			return 0, err
+		}
+	}
+	records := make([]*kgo.Record, len(keys))
+	for i, key := range keys {
+		records[i] = &kgo.Record{Topic: t.name, Key: []byte(key), Value: encoded}
+	}
+	if err := t.cluster.Append(ctx, records...); err != nil {
+		return 0, err
+	}
+	return records[0].Offset + 1, nil
+}

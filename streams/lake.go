@@ -1,0 +1,215 @@
+// Package streams keeps a lake in Kafka: the ledger, its checkpoints and the stored definitions.
+//
+// Records and the checkpoint that covers them commit in one Kafka transaction. Whatever a node
+// holds in memory mirrors a topic, so any node may be lost at any time.
+package streams
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/data-sponge/datasponge/schemas"
+	"github.com/data-sponge/datasponge/streams/internal/kafka"
+	"github.com/data-sponge/datasponge/streams/internal/names"
+	"github.com/data-sponge/datasponge/streams/internal/secret"
+)
+
+// A Secret says where a password is, or holds it encrypted under the lake's key.
+type Secret = secret.Secret
+
+// Config says how to reach a lake, and how to make it if it is new.
+type Config struct {
+	Brokers []string
+	// Prefix goes before every Kafka name, so that lakes can share a cluster.
+	Prefix string
+	// Node is this node's name, which should stay the same across restarts.
+	Node string
+	// Key encrypts stored passwords. It is random text of 32 characters or more.
+	Key string
+	// RegistryURL names an outside schema registry. Empty means the built-in one.
+	RegistryURL string
+	Logger      *slog.Logger
+	// Settings apply to a new lake. Zero values take the defaults.
+	Settings Settings
+}
+
+// Settings are fixed when a lake is made.
+type Settings struct {
+	// Partitions is every ledger topic's partition count.
+	Partitions int `json:"partitions"`
+	// CompactionLag is how long every change stays readable.
+	CompactionLag time.Duration `json:"compaction_lag_ns"`
+	// TombstoneRetention is how long a delete stays readable after that.
+	TombstoneRetention time.Duration `json:"tombstone_retention_ns"`
+}
+
+type identity struct {
+	ID              string `json:"id"`
+	OutsideRegistry bool   `json:"outside_registry,omitempty"`
+	Settings
+}
+
+// ErrUnusable marks a failure to open a lake that trying again cannot mend.
+var ErrUnusable = errors.New("this lake cannot be opened")
+
+// ownTopics is the compaction of the lake's bookkeeping. The lag keeps recent checkpoints.
+var ownTopics = kafka.Compaction{Lag: 10 * time.Minute, Tombstones: 30 * 24 * time.Hour, Segment: 10 * time.Minute}
+
+// A Lake is one node's connection to a lake. It is safe for concurrent use.
+type Lake struct {
+	config   Config
+	identity identity
+	names    names.Namer
+	cluster  *kafka.Cluster
+	keyring  *secret.Keyring
+
+	registry       *schemas.Registry
+	registryServer http.Handler
+	definitions    *keyedTopic
+	control        *keyedTopic
+	changed        kafka.Signal
+	// editing makes each read, change and write of a definition one step.
+	editing sync.Mutex
+
+	background context.Context
+	stop       context.CancelFunc
+	followers  sync.WaitGroup
+	mu         sync.Mutex
+	histories  map[string]*History
+}
+
+// Open joins the lake, and creates it if Kafka has none under this prefix.
+func Open(ctx context.Context, config Config) (*Lake, error) {
+	keyring, err := secret.NewKeyring(config.Key)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnusable, err)
+	}
+	cluster, err := kafka.Connect(config.Brokers)
+	if err != nil {
+		return nil, fmt.Errorf("%w: Kafka's address: %w; give it as HOST:PORT", ErrUnusable, err)
+	}
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	lake := &Lake{config: config, names: names.Namer{Prefix: config.Prefix}, cluster: cluster, keyring: keyring, histories: map[string]*History{}}
+	lake.background, lake.stop = context.WithCancel(context.Background())
+	if err := lake.join(ctx); err != nil {
+		lake.Close()
+		if errors.Is(err, kafka.ErrRefused) {
+			err = fmt.Errorf("%w: %w", ErrUnusable, err)
+		}
+		return nil, err
+	}
+	return lake, nil
+}
+
+func (l *Lake) join(ctx context.Context) (err error) {
+	if err := l.cluster.Ping(ctx); err != nil {
+		return err
+	}
+	if l.definitions, err = l.openKeyed(ctx, l.names.Definitions()); err != nil {
+		return err
+	}
+	if l.control, err = l.openKeyed(ctx, l.names.Control()); err != nil {
+		return err
+	}
+	if err := l.identify(ctx); err != nil {
+		return err
+	}
+	return l.openRegistry(ctx)
+}
+
+func (l *Lake) identify(ctx context.Context) error {
+	stored := NewStore[identity](l, "lake")
+	if _, exists := stored.Get("identity"); !exists {
+		if _, err := l.cluster.Ensure(ctx, l.names.Schemas(), 1, ownTopics); err != nil {
+			return err
+		}
+		wanted := l.config.Settings
+		fresh := identity{ID: NewID(), OutsideRegistry: l.config.RegistryURL != "", Settings: Settings{
+			Partitions:         cmp.Or(wanted.Partitions, 4),
+			CompactionLag:      cmp.Or(wanted.CompactionLag, 7*24*time.Hour),
+			TombstoneRetention: cmp.Or(wanted.TombstoneRetention, 30*24*time.Hour),
+		}}
+		if err := stored.Update(ctx, "identity", func(present *identity) (*identity, error) { return cmp.Or(present, &fresh), nil }); err != nil {
+			return err
+		}
+	}
+	l.identity, _ = stored.Get("identity")
+	wanted, have := l.config.Settings, l.identity.Settings
+	if cmp.Or(wanted.Partitions, have.Partitions) != have.Partitions ||
+		cmp.Or(wanted.CompactionLag, have.CompactionLag) != have.CompactionLag ||
+		cmp.Or(wanted.TombstoneRetention, have.TombstoneRetention) != have.TombstoneRetention {
+		return fmt.Errorf("%w: it was made with --partitions %d, --compaction-lag %s and --tombstone-retention %s, which cannot change; leave these flags out",
+			ErrUnusable, have.Partitions, have.CompactionLag, have.TombstoneRetention)
+	}
+	return nil
+}
+
+// NewID returns a short random id for a definition.
+func NewID() string {
+	var id [6]byte
+	_, _ = rand.Read(id[:])
+	return hex.EncodeToString(id[:])
+}
+
+// Close stops following the lake's topics.
+func (l *Lake) Close() {
+	l.stop()
+	l.followers.Wait()
+	l.cluster.Close()
+}
+
+// ID is random, and given when the lake is made.
+func (l *Lake) ID() string { return l.identity.ID }
+
+// Settings returns what the lake was made with.
+func (l *Lake) Settings() Settings { return l.identity.Settings }
+
+// Logger returns the node's logger.
+func (l *Lake) Logger() *slog.Logger { return l.config.Logger }
+
+// Ping fails, with the cause and the cure, unless Kafka answers.
+func (l *Lake) Ping(ctx context.Context) error { return l.cluster.Ping(ctx) }
+
+// Changed returns a channel that closes when a definition, checkpoint, request or report next
+// arrives. Take it before looking at them.
+func (l *Lake) Changed() <-chan struct{} { return l.changed.Changed() }
+
+// Await returns once holds reports true or fails. It asks again after each change to the lake.
+func (l *Lake) Await(ctx context.Context, holds func() (bool, error)) error {
+	for {
+		changed := l.Changed()
+		if done, err := holds(); done || err != nil {
+			return err
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Seal encrypts a password under the lake's key.
+func (l *Lake) Seal(password string) Secret { return l.keyring.Seal(password) }
+
+// Reveal returns the password that a secret holds or points at.
+func (l *Lake) Reveal(s Secret) (string, error) { return l.keyring.Reveal(s) }
+
+// follow runs a follower until ctx ends.
+func (l *Lake) follow(ctx context.Context, topic string, mirror kafka.Mirror) *kafka.Follower {
+	follower := l.cluster.NewFollower(topic, 0, mirror, &l.changed)
+	l.followers.Go(func() {
+		if err := follower.Run(ctx); err != nil {
+			l.Logger().Error("cannot follow a topic", "topic", topic, "error", err)
+		}
+	})
+	return follower
+}

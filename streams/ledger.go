@@ -1,0 +1,180 @@
+package streams
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/data-sponge/datasponge/schemas"
+	"github.com/data-sponge/datasponge/streams/internal/checkpoint"
+	"github.com/data-sponge/datasponge/streams/internal/kafka"
+	"github.com/data-sponge/datasponge/streams/internal/names"
+	"github.com/data-sponge/datasponge/streams/internal/processor"
+)
+
+type (
+	// A Checkpoint is a source's ledger at the end of one Kafka transaction.
+	Checkpoint = checkpoint.Checkpoint
+	// A TableState is one table's part of a checkpoint.
+	TableState = checkpoint.Table
+	// A Writer is the only producer of one source's ledger.
+	Writer = checkpoint.Writer
+	// A Record is one record of a ledger topic. A nil Value is a tombstone.
+	Record = processor.Record
+)
+
+// MaxRowBytes is the size of the largest row that the ledger takes, once encoded.
+const MaxRowBytes = 32 << 20
+
+// ErrNoTopic means that a topic was deleted, or re-created since its epoch was noted.
+var ErrNoTopic = kafka.ErrNoTopic
+
+// A History holds a source's recent checkpoints.
+type History struct {
+	mirror   *checkpoint.History
+	follower *kafka.Follower
+	stop     context.CancelFunc
+}
+
+// History returns a source's checkpoints, which stay current from now on.
+func (l *Lake) History(source string) *History {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	history := l.histories[source]
+	if history == nil {
+		ctx, stop := context.WithCancel(l.background)
+		history = &History{mirror: checkpoint.NewHistory(), stop: stop}
+		history.follower = l.follow(ctx, l.names.Checkpoints(source), history.mirror)
+		l.histories[source] = history
+	}
+	return history
+}
+
+// Sync returns once the history has every checkpoint that was committed when it was called.
+func (h *History) Sync(ctx context.Context) error {
+	err := h.follower.Sync(ctx)
+	if errors.Is(err, kafka.ErrNoTopic) {
+		h.mirror.Reset()
+		return nil
+	}
+	return err
+}
+
+// Newest returns the last checkpoint, with every table. Its Number is 0 if there is none.
+func (h *History) Newest() Checkpoint { return h.mirror.Newest() }
+
+// Find returns the newest remembered checkpoint that accept takes. Checkpoints are cut down to
+// the named tables, and have the Number and Time of the last change to one of them.
+func (h *History) Find(tables []string, accept func(Checkpoint) bool) (Checkpoint, bool) {
+	return h.mirror.Find(tables, accept)
+}
+
+// NewWriter fences the source's earlier writers and returns the new one. It closes when ctx ends.
+func (l *Lake) NewWriter(ctx context.Context, source string) (*Writer, error) {
+	topic := l.names.Checkpoints(source)
+	if _, err := l.cluster.Ensure(ctx, topic, 1, ownTopics); err != nil {
+		return nil, err
+	}
+	return checkpoint.NewWriter(ctx, l.cluster, l.names.Transaction(source), topic, l.identity.Partitions, func() (Checkpoint, error) {
+		history := l.History(source)
+		err := history.follower.Sync(ctx)
+		return history.Newest(), err
+	})
+}
+
+// SlotName returns the name for a source's replication slot, which no other lake uses.
+func (l *Lake) SlotName(source string) string { return names.Slot(l.identity.ID, source) }
+
+// EnsureTable makes a table's topic unless it exists, and returns the topic as it is now:
+// its name, its epoch and its ends.
+func (l *Lake) EnsureTable(ctx context.Context, table schemas.Table) (TableState, error) {
+	keep := kafka.Compaction{Lag: l.identity.CompactionLag, Tombstones: l.identity.TombstoneRetention, Segment: min(l.identity.CompactionLag, 24*time.Hour)}
+	first, spare := l.names.Table(table.Source, table.Schema, table.Name), l.names.SpareTable(table.Source, table.Schema, table.Name)
+	existing, err := l.cluster.Describe(ctx, spare)
+	if err != nil {
+		return TableState{}, err
+	}
+	topic, found := existing[spare]
+	if !found {
+		topic, err = l.cluster.Ensure(ctx, first, int32(l.identity.Partitions), keep)
+		if errors.Is(err, kerr.InvalidTopicException) {
+			topic, err = l.cluster.Ensure(ctx, spare, int32(l.identity.Partitions), keep)
+		}
+		if err != nil {
+			return TableState{}, err
+		}
+	}
+	if topic.Partitions() != l.identity.Partitions {
+		return TableState{}, fmt.Errorf("topic %s has %d partitions and the lake's topics have %d; if it is not the lake's, give the source another name, or else delete it and it is filled again",
+			topic.Name, topic.Partitions(), l.identity.Partitions)
+	}
+	ends, err := l.cluster.Ends(ctx, topic.Name)
+	return TableState{Topic: topic.Name, Epoch: topic.Epoch, Ends: ends}, err
+}
+
+// Epochs returns the present epoch of each of the topics that exists.
+func (l *Lake) Epochs(ctx context.Context, topics []string) (map[string]string, error) {
+	found, err := l.cluster.Describe(ctx, topics...)
+	epochs := make(map[string]string, len(found))
+	for name, topic := range found {
+		epochs[name] = topic.Epoch
+	}
+	return epochs, err
+}
+
+// StableEnds returns, for each partition, the first offset that a committed reader cannot see yet.
+func (l *Lake) StableEnds(ctx context.Context, topic string) ([]int64, error) {
+	return l.cluster.StableEnds(ctx, topic)
+}
+
+// Read visits a table's committed records from the offsets from up to table.Ends, one partition
+// after the other. It fails with ErrNoTopic if the topic's epoch is no longer the table's.
+func (l *Lake) Read(ctx context.Context, table TableState, from []int64, visit func(Record) error) error {
+	topic, err := l.cluster.Topic(ctx, table.Topic, table.Epoch)
+	for partition := 0; err == nil && partition < len(table.Ends); partition++ {
+		err = l.cluster.Read(ctx, topic, int32(partition), from[partition], table.Ends[partition], func(record *kgo.Record) error {
+			return visit(Record{Topic: topic.Name, Partition: record.Partition, Offset: record.Offset, Key: record.Key, Value: record.Value})
+		})
+	}
+	return err
+}
+
+// Purge deletes a source's ledger topics and checkpoints, for good.
+func (l *Lake) Purge(ctx context.Context, source string) error {
+	history := l.History(source)
+	if err := history.Sync(ctx); err != nil {
+		return err
+	}
+	var topics []string
+	for _, table := range history.Newest().Tables {
+		topics = append(topics, table.Topic)
+	}
+	// The checkpoints go last, so that a purge that failed can be run again.
+	for _, topic := range append(topics, l.names.Checkpoints(source)) {
+		if _, err := l.cluster.Admin.DeleteTopic(ctx, topic); err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
+			return fmt.Errorf("delete topic %s: %w", topic, err)
+		}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	history.stop()
+	delete(l.histories, source)
+	return nil
+}
+
+// Codec returns the codec of a record that is no tombstone.
+func (l *Lake) Codec(ctx context.Context, record Record) (*schemas.Codec, error) {
+	keyID, err := schemas.SchemaID(record.Key)
+	if err != nil {
+		return nil, err
+	}
+	valueID, err := schemas.SchemaID(record.Value)
+	if err != nil {
+		return nil, err
+	}
+	return l.registry.Codec(ctx, keyID, valueID)
+}
