@@ -1,0 +1,295 @@
+package warehouse
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// A Result says what one Apply did.
+type Result struct {
+	// Changes counts the input rows that were added, changed or removed, after netting.
+	Changes int64
+	// Strategy is the one used for this batch. A load is Full.
+	Strategy string
+	// Fallback says why a plan with the Delta strategy ran in full, other than for its load.
+	Fallback string
+	// Failure says why the result keeps its last rows. The changes are applied to the copies all the same.
+	Failure string
+}
+
+// Apply brings the result up to the offsets in to, in one transaction. A partition that to leaves out stays where it is.
+//
+// It returns ErrStale unless the generation is current, from is what has been applied and to has been staged.
+// With nothing new to apply, it runs a Full or failed query again.
+func (w *Warehouse) Apply(ctx context.Context, p *Plan, generation int64, from, to Offsets, position []byte) (Result, error) {
+	a := &applier{plan: p, prog: p.program, generation: generation, from: from, to: Offsets{}, position: position}
+	maps.Copy(a.to, from)
+	maps.Copy(a.to, to)
+	transact := func() error {
+		return pgx.BeginFunc(ctx, w.applying, func(tx pgx.Tx) error {
+			a.tx = tx
+			return a.apply(ctx)
+		})
+	}
+	err := checkStep(p, from, to)
+	if err == nil {
+		err = transact()
+	}
+	if errors.Is(err, errLoadDue) {
+		select {
+		case w.loads <- struct{}{}:
+			a.mayLoad = true
+			err = transact()
+			<-w.loads
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	}
+	if isMissing(err) || hasCode(err, undefinedColumn) {
+		err = needsRebuild(err)
+	}
+	if err != nil {
+		return Result{}, explain("apply changes to "+p.program.objects.String(), err)
+	}
+	return a.result, nil
+}
+
+// errLoadDue gives up the connection until it is this version's turn to load.
+var errLoadDue = errors.New("a load is due")
+
+// An applier is one call of Apply.
+type applier struct {
+	plan       *Plan
+	prog       *program
+	generation int64
+	from, to   Offsets
+	position   []byte
+	mayLoad    bool
+
+	tx       pgx.Tx
+	loaded   bool
+	failed   bool
+	progress progress
+	result   Result
+}
+
+func (a *applier) apply(ctx context.Context) error {
+	if err := a.claim(ctx); err != nil {
+		return err
+	}
+	var err error
+	switch {
+	case a.loaded:
+		err = a.advance(ctx)
+	case a.mayLoad:
+		err = a.load(ctx)
+	default:
+		err = errLoadDue
+	}
+	if err != nil {
+		return err
+	}
+	a.progress.Applied = a.to
+	_, err = a.tx.Exec(ctx, fixed("version_advance"), a.plan.Spec.Name, a.plan.Spec.Version, a.progress, a.position, a.result.Failure, a.prog.privateTables())
+	return err
+}
+
+// claim makes this the version's only applier, and checks that it is not a stale one.
+func (a *applier) claim(ctx context.Context) error {
+	var staged Offsets
+	var intact bool
+	var batch pgx.Batch
+	batch.Queue(lockShared, lockKey(a.prog.objects.lockSubject()))
+	batch.Queue(fixed("version_claim"), a.plan.Spec.Name, a.plan.Spec.Version, a.generation, a.plan.Fingerprint).
+		QueryRow(func(row pgx.Row) error { return row.Scan(&a.loaded, &a.failed, &a.progress, &staged, &intact) })
+	batch.Queue(setTimeZone, a.plan.Spec.timeZone())
+	err := a.tx.SendBatch(ctx, &batch).Close()
+	switch {
+	case errors.Is(err, pgx.ErrNoRows):
+		return ErrStale
+	case err != nil:
+		return err
+	case !a.from.reaches(a.progress.Applied) || !a.progress.Applied.reaches(a.from) || !staged.reaches(a.to):
+		return ErrStale
+	case !intact:
+		return fmt.Errorf("%w: the warehouse crashed during its load", ErrRebuild)
+	}
+	return nil
+}
+
+// advance applies a batch to a version that is loaded.
+func (a *applier) advance(ctx context.Context) error {
+	spans := make([]span, len(a.prog.inputs))
+	var records int64
+	for i := range spans {
+		spans[i] = spanOf(i, a.from, a.to)
+		records += spans[i].size()
+	}
+	if a.plan.Strategy == Delta {
+		if a.result.Fallback = a.reasonForFull(records); a.result.Fallback == "" {
+			if err := a.applyDelta(ctx, spans, records); err != nil {
+				return err
+			}
+		}
+		if a.result.Fallback == "" {
+			a.result.Strategy = Delta
+			return a.refreshStatistics(ctx)
+		}
+	}
+	a.result.Strategy = Full
+	if err := a.fold(ctx, spans); err != nil {
+		return err
+	}
+	if a.plan.Strategy == Full && records > 0 && a.result.Changes == 0 && !a.failed && !a.plan.ReadsClock {
+		return nil // only columns that the query does not use have changed
+	}
+	if err := a.refreshStatistics(ctx); err != nil {
+		return err
+	}
+	return a.recompute(ctx)
+}
+
+const (
+	// A change costs a delta about as much as this many rows cost a run in full.
+	rowsPerChange = 10
+	// smallBatch is a size at which the choice of strategy does not matter.
+	smallBatch = 5000
+	// A self-join pairs a batch's changes with each other, and this many pairs cost as much as a row.
+	pairsPerRow = 100
+)
+
+func (a *applier) reasonForFull(records int64) string {
+	var rows int64
+	for _, count := range a.progress.Rows {
+		rows += count
+	}
+	switch {
+	case !a.progress.InStep:
+		return "the last batch failed"
+	case records > smallBatch && (records*rowsPerChange > rows || a.prog.selfJoins && records*records/pairsPerRow > rows):
+		return "the batch is so large that a run in full is cheaper"
+	}
+	return ""
+}
+
+// A folding is what one input's statement did.
+type folding struct {
+	changed, growth int64
+	// consistent is false if the state lacked something that a change took away.
+	consistent bool
+}
+
+// queueFolds adds a statement for each input that has changes. The answers arrive when the batch is sent.
+func queueFolds(batch *pgx.Batch, statements []string, spans []span) []folding {
+	foldings := make([]folding, len(spans))
+	for i, s := range spans {
+		f := &foldings[i]
+		if f.consistent = true; len(s.partitions) > 0 {
+			batch.Queue(statements[i], s.partitions, s.low, s.high).
+				QueryRow(func(row pgx.Row) error { return row.Scan(&f.changed, &f.growth, &f.consistent) })
+		}
+	}
+	return foldings
+}
+
+func (a *applier) count(foldings []folding) {
+	for i, f := range foldings {
+		a.result.Changes += f.changed
+		a.progress.Rows[i] += f.growth
+	}
+}
+
+var errInconsistent = errors.New("the result or its state had been altered")
+
+// applyDelta either applies the batch, or changes nothing and sets the result's Fallback.
+func (a *applier) applyDelta(ctx context.Context, spans []span, records int64) error {
+	if records == 0 {
+		return nil
+	}
+	// A join that no index serves can be far slower than the query itself. Cutting it short bounds the loss.
+	limit := 5*time.Second + 3*a.progress.FullTime + time.Duration(records)*200*time.Microsecond
+	var batch pgx.Batch
+	batch.Queue(fixed("planner_use_indexes"), fmt.Sprint(min(limit, 24*time.Hour).Milliseconds()))
+	foldings := queueFolds(&batch, a.prog.deltas, spans)
+	batch.Queue(fixed("planner_restore"))
+	err := attempt(ctx, a.tx, func() error {
+		if err := a.tx.SendBatch(ctx, &batch).Close(); err != nil {
+			return err
+		}
+		for _, f := range foldings {
+			if !f.consistent {
+				return errInconsistent
+			}
+		}
+		return nil
+	})
+	switch {
+	case err == nil:
+		a.count(foldings)
+	case errors.Is(err, errInconsistent):
+		a.result.Fallback = err.Error()
+	case isMissing(err) || ctx.Err() != nil:
+		return err
+	case isStatementFault(err) || hasCode(err, queryCanceled):
+		a.result.Fallback = serverError(err).Message
+	default:
+		return err
+	}
+	return nil
+}
+
+// fold moves the batch into the copies and leaves the result alone.
+func (a *applier) fold(ctx context.Context, spans []span) error {
+	foldAll := func() error {
+		var batch pgx.Batch
+		batch.Queue(fixed("planner_use_indexes"), "0")
+		foldings := queueFolds(&batch, a.prog.folds, spans)
+		batch.Queue(fixed("planner_restore"))
+		err := a.tx.SendBatch(ctx, &batch).Close()
+		if err == nil {
+			a.count(foldings)
+		}
+		return err
+	}
+	err := attempt(ctx, a.tx, foldAll)
+	if !isStatementFault(err) || isMissing(err) {
+		return err
+	}
+	// Either a value does not fit its column, or only a lookup cannot take it.
+	for _, input := range a.prog.inputs {
+		if err := run(ctx, a.tx, input.dropLookups()...); err != nil {
+			return err
+		}
+	}
+	if err := foldAll(); isStatementFault(err) {
+		return needsRebuild(err)
+	} else if err != nil {
+		return err
+	}
+	for _, input := range a.prog.inputs {
+		if err := input.createLookups(ctx, a.tx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// refreshStatistics analyzes a copy that has doubled, which also discards the plans made while it was small.
+func (a *applier) refreshStatistics(ctx context.Context) error {
+	const tiny = 50
+	for i, rows := range a.progress.Rows {
+		if rows > 2*a.progress.Analyzed[i]+tiny {
+			if err := run(ctx, a.tx, a.prog.inputs[i].analyze()); err != nil {
+				return err
+			}
+			a.progress.Analyzed[i] = rows
+		}
+		a.progress.Analyzed[i] = min(a.progress.Analyzed[i], rows)
+	}
+	return nil
+}

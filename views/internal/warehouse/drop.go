@@ -1,0 +1,70 @@
+package warehouse
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/data-sponge/datasponge/views/internal/plan"
+)
+
+// Drop removes a version, and views.<name> too if the version is promoted or that view still shows it.
+// If someone's own object depends on either, it changes nothing and returns a *plan.Refusal.
+func (w *Warehouse) Drop(ctx context.Context, name string, version int, promoted bool) error {
+	o := Spec{Name: name, Version: version}.objects()
+	err := pgx.BeginFunc(ctx, w.applying, func(tx pgx.Tx) error {
+		if err := lock(ctx, tx, o.lockSubject()); err != nil {
+			return err
+		}
+		if err := dropResult(ctx, tx, o, promoted); err != nil {
+			return err
+		}
+		if err := dropPrivateState(ctx, tx, o); err != nil {
+			return err
+		}
+		err := attempt(ctx, tx, func() error {
+			_, err := tx.Exec(ctx, fixed("version_delete"), name, version)
+			return err
+		})
+		if isMissing(err) {
+			return nil
+		}
+		return err
+	})
+	if hasCode(err, dependentObjects) {
+		return &plan.Refusal{Cause: fmt.Sprintf("%s is in use: %s", o, describe(serverError(err))), Cure: "drop or change what depends on it first"}
+	}
+	return explain("drop "+o.String(), err)
+}
+
+func dropResult(ctx context.Context, tx pgx.Tx, o objects, promoted bool) error {
+	shown, err := readExposure(ctx, tx, o)
+	if err != nil {
+		return err
+	}
+	statements := []string{impatient}
+	if shown.pointsAt(o) || promoted && shown.Target != "" {
+		statements = append(statements, "DROP VIEW "+o.promoted())
+	}
+	if shown.Versioned {
+		statements = append(statements, "DROP VIEW "+o.versioned())
+	}
+	return run(ctx, tx, append(statements, "DROP TABLE IF EXISTS "+o.result(), patient)...)
+}
+
+// dropPrivateState goes by the catalog, because an earlier plan may have had other inputs.
+func dropPrivateState(ctx context.Context, tx pgx.Tx, o objects) error {
+	var views, tables []string
+	if err := tx.QueryRow(ctx, fixed("private_list"), o.prefix()).Scan(&views, &tables); err != nil {
+		return err
+	}
+	var statements []string
+	if len(views) > 0 {
+		statements = append(statements, "DROP VIEW "+commas(views))
+	}
+	if len(tables) > 0 {
+		statements = append(statements, "DROP TABLE "+commas(tables))
+	}
+	return run(ctx, tx, statements...)
+}

@@ -1,0 +1,87 @@
+package warehouse
+
+import (
+	"context"
+	"fmt"
+	"slices"
+)
+
+// load is the bulk path: it fills the copies, indexes them, and runs the query once.
+func (a *applier) load(ctx context.Context) error {
+	a.result.Strategy = Full
+	if err := run(ctx, a.tx, fixed("session_raise_memory")); err != nil {
+		return err
+	}
+	for i, input := range a.prog.inputs {
+		rows, err := a.fillCopy(ctx, input, below(i, a.to))
+		if isStatementFault(err) {
+			return needsRebuild(err)
+		} else if err != nil {
+			return err
+		}
+		a.progress.Rows, a.result.Changes = append(a.progress.Rows, rows), a.result.Changes+rows
+	}
+	a.progress.Analyzed = slices.Clone(a.progress.Rows)
+	if a.prog.groups != "" {
+		// It must exist even if the query fails on today's data.
+		if err := run(ctx, a.tx, a.prog.createGroups(" WITH NO DATA")...); err != nil {
+			return err
+		}
+	}
+	if err := a.recompute(ctx); err != nil {
+		return err
+	}
+	return a.renewInboxes(ctx)
+}
+
+// below returns the condition that an inbox row lies before the offsets.
+func below(input int, offsets Offsets) string {
+	limits := []string{"0"}
+	for partition, offset := range offsets {
+		if partition.Input == input {
+			for int(partition.Number) >= len(limits) {
+				limits = append(limits, "0")
+			}
+			limits[partition.Number] = fmt.Sprint(offset)
+		}
+	}
+	return fmt.Sprintf(`"offset" < coalesce(('{%s}'::bigint[])[partition + 1], 0)`, commas(limits))
+}
+
+func (a *applier) fillCopy(ctx context.Context, input *inputTables, condition string) (rows int64, err error) {
+	tag, err := a.tx.Exec(ctx, input.fill(condition))
+	if err == nil {
+		err = run(ctx, a.tx, input.complete()...)
+	}
+	if err == nil {
+		err = input.createLookups(ctx, a.tx)
+	}
+	if err == nil {
+		err = run(ctx, a.tx, input.analyze())
+	}
+	return tag.RowsAffected(), err
+}
+
+// renewInboxes swaps each load's inbox for a small, logged and indexed one that has only the rows yet to be applied.
+// It comes last, because stagers wait from here until the commit.
+func (a *applier) renewInboxes(ctx context.Context) error {
+	if err := run(ctx, a.tx, mapped(a.prog.inputs, func(t *inputTables) string { return "LOCK " + t.Inbox })...); err != nil {
+		return err
+	}
+	var staged Offsets
+	if err := a.tx.QueryRow(ctx, fixed("loading_finish"), a.plan.Spec.Name, a.plan.Spec.Version).Scan(&staged); err != nil {
+		return err
+	}
+	var statements []string
+	for i, input := range a.prog.inputs {
+		next := input.Inbox + "_next"
+		statements = append(statements, render("inbox_create", map[string]any{"Name": next, "Fields": input.Fields}))
+		if spanOf(i, a.to, staged).size() > 0 {
+			statements = append(statements, fmt.Sprintf("INSERT INTO %s SELECT * FROM %s WHERE NOT %s", next, input.Inbox, below(i, a.to)))
+		}
+		statements = append(statements, "DROP TABLE "+input.Inbox,
+			fmt.Sprintf("ALTER TABLE %s RENAME TO %s", next, input.inboxName),
+			fmt.Sprintf(`CREATE INDEX ON %s (partition, "offset")`, input.Inbox))
+	}
+	return run(ctx, a.tx, statements...)
+}

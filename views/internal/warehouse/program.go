@@ -1,0 +1,94 @@
+package warehouse
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/data-sponge/datasponge/views/internal/plan"
+)
+
+// A program is the SQL that keeps one version.
+type program struct {
+	objects objects
+	inputs  []*inputTables
+	result  resultSQL
+	// query is the user's, as Postgres printed it.
+	query string
+	// wanted gives every row of the result: its hash, then its columns.
+	wanted string
+	// folds move one input's inbox rows into its copy.
+	folds []string
+
+	// deltas do as folds do, and update the result too. There are none under Full.
+	deltas    []string
+	selfJoins bool
+	// groups computes a grouped query's state, and wantedFromGroups the result from that.
+	// grain says what the state's columns mean. All are empty for any other query.
+	groups, wantedFromGroups, grain string
+}
+
+// resultSQL feeds the templates that write a result. Inside them its columns are c1, c2, ...
+type resultSQL struct {
+	Table             string
+	Stored, Positions []string
+}
+
+func numbered(prefix string, count int) []string {
+	names := make([]string, count)
+	for i := range names {
+		names[i] = fmt.Sprintf("%s%d", prefix, i+1)
+	}
+	return names
+}
+
+// compileFull returns a program with the Full strategy.
+func compileFull(o objects, p *Plan, query string) *program {
+	prog := &program{objects: o, query: query}
+	prog.result = resultSQL{
+		Table:     o.result(),
+		Stored:    mapped(p.Columns, func(c Column) string { return quote(storedName(c.Name)) }),
+		Positions: numbered("c", len(p.Columns)),
+	}
+	prog.wanted = render("result_select", map[string]any{"Result": prog.result, "Query": query})
+	for i, input := range p.Inputs {
+		tables := newInputTables(o, i, input)
+		prog.inputs = append(prog.inputs, tables)
+		prog.folds = append(prog.folds, render("input_apply", map[string]any{"Input": tables}))
+	}
+	return prog
+}
+
+// addDelta gives the program the Delta strategy. state is nil for a query that does not group.
+func (prog *program) addDelta(delta *plan.Delta, state *groupState) {
+	if state != nil {
+		state.Table = prog.objects.groups()
+		prog.groups = render("groups_select", map[string]any{"Groups": state, "Rows": delta.Rows})
+		prog.wantedFromGroups = render("groups_finish", map[string]any{"Groups": state, "From": state.Table})
+		prog.grain = fmt.Sprint(delta.Rows, state.Hash, state.Grain, state.Totals)
+	}
+	for i, tables := range prog.inputs {
+		tables.addLookups(delta.Lookups[i])
+		prog.deltas = append(prog.deltas, render("input_apply", map[string]any{
+			"Input": tables, "Terms": delta.Terms[i], "Groups": state, "Result": prog.result,
+			"NewState": map[string]any{"Groups": state, "From": "new_state"},
+		}))
+		prog.selfJoins = prog.selfJoins || slices.ContainsFunc(delta.Terms[i], func(t plan.Term) bool { return t.Changed > 1 })
+	}
+}
+
+// reconcile returns the statement that makes the result hold the wanted rows, touching only those that differ.
+func (prog *program) reconcile(wanted string) string {
+	return render("result_reconcile", map[string]any{"Result": prog.result, "Wanted": wanted})
+}
+
+// privateTables lists what a loaded version cannot do without, apart from its result.
+func (prog *program) privateTables() []string {
+	tables := []string{}
+	for _, input := range prog.inputs {
+		tables = append(tables, input.Inbox, input.Table, input.Facade)
+	}
+	if prog.groups != "" {
+		tables = append(tables, prog.objects.groups())
+	}
+	return slices.Compact(tables)
+}

@@ -1,0 +1,64 @@
+package warehouse
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// recompute runs the query in full and writes the difference into the result.
+// If the data makes that fail, the result stays as it was and the failure is noted.
+func (a *applier) recompute(ctx context.Context) error {
+	started := time.Now()
+	var err error
+	if a.prog.groups != "" {
+		err = attempt(ctx, a.tx, func() error {
+			if err := run(ctx, a.tx, a.refillGroups()...); err != nil {
+				return err
+			}
+			return a.writeResult(ctx, a.prog.wantedFromGroups)
+		})
+	}
+	a.progress.InStep = err == nil
+	if a.prog.groups == "" || isStatementFault(err) && !hasCode(err, dependentObjects) {
+		// The query as written has the last word. HAVING can spare it a row on which the group state fails.
+		err = attempt(ctx, a.tx, func() error { return a.writeResult(ctx, a.prog.wanted) })
+	}
+	a.progress.InStep = a.progress.InStep && err == nil
+	a.progress.FullTime = time.Since(started)
+	switch {
+	case isMissing(err) || hasCode(err, undefinedColumn):
+		return err
+	case hasCode(err, dependentObjects):
+		a.result.Failure = fmt.Sprintf("the result's columns have changed, and Postgres %s; drop that, and create it again once the view has caught up", describe(serverError(err)))
+	case hasCode(err, lockNotAvailable):
+		a.result.Failure = "the result's columns have changed, and a reader's open transaction is in the way; end it"
+	case isStatementFault(err):
+		a.result.Failure = fmt.Sprintf("the query fails on the present data: %s; correct the data, or create a version that allows for it", describe(serverError(err)))
+	default:
+		return err
+	}
+	return nil
+}
+
+func (prog *program) createGroups(options string) []string {
+	table := prog.objects.groups()
+	return []string{fmt.Sprintf("CREATE TABLE %s AS %s%s", table, prog.groups, options), fmt.Sprintf("CREATE INDEX ON %s (hash)", table)}
+}
+
+func (a *applier) refillGroups() []string {
+	table := a.prog.objects.groups()
+	if a.loaded {
+		return []string{"DELETE FROM " + table, fmt.Sprintf("INSERT INTO %s %s", table, a.prog.groups)}
+	}
+	// Unlike INSERT, CREATE TABLE AS can run its query in parallel.
+	return slices.Concat([]string{"DROP TABLE " + table}, a.prog.createGroups(""))
+}
+
+func (a *applier) writeResult(ctx context.Context, wanted string) error {
+	if a.loaded && !a.failed {
+		return run(ctx, a.tx, a.prog.reconcile(wanted))
+	}
+	return publish(ctx, a.tx, a.plan, wanted)
+}

@@ -1,0 +1,15 @@
+-- Those of the types $1 and relations $2 that are neither plain built-in types nor in the schemas $3.
+-- The reg* types look names up in the catalog; regconfig and regdictionary only name a language.
+WITH allowed AS (
+    SELECT oid FROM pg_namespace WHERE nspname = ANY ($3::name[])
+)
+SELECT 'type ' || format_type(used.oid, NULL)
+FROM pg_type AS used
+JOIN pg_type AS element ON element.oid = CASE WHEN used.typcategory = 'A' THEN used.typelem ELSE used.oid END
+WHERE used.oid = ANY ($1::oid[]) AND element.typnamespace NOT IN (TABLE allowed)
+  AND (element.oid >= 16384 OR element.typnamespace <> 'pg_catalog'::regnamespace OR element.typtype = 'c'
+       OR element.typname ~ '^(reg(?!config|dictionary)|aclitem)')
+UNION ALL
+SELECT 'table ' || oid::regclass::text
+FROM pg_class
+WHERE oid = ANY ($2::oid[]) AND relnamespace NOT IN (TABLE allowed)

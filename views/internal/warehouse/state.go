@@ -1,0 +1,112 @@
+package warehouse
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// State is what the warehouse knows of one version.
+type State struct {
+	// Generation is new at each Reset.
+	Generation  int64
+	Fingerprint string
+	// Label is what Reset was given.
+	Label []byte
+	// Loaded is true once this generation's bulk load is done.
+	Loaded          bool
+	Staged, Applied Offsets
+	// Position is what the last Apply was given.
+	Position []byte
+	// Failure says why the result is behind what has been applied, if it is.
+	Failure string
+}
+
+// progress is what one Apply tells the next.
+type progress struct {
+	Applied Offsets `json:"applied"`
+	// Rows counts each input's rows, and Analyzed is that count as of its statistics.
+	Rows     []int64 `json:"rows"`
+	Analyzed []int64 `json:"analyzed"`
+	// FullTime is how long the query last took when run in full.
+	FullTime time.Duration `json:"full_time"`
+	// InStep is true if the result and any group state match the copies, so that a delta may build on them.
+	InStep bool `json:"in_step"`
+}
+
+// State returns nil if the version has no state that can be used.
+func (w *Warehouse) State(ctx context.Context, spec Spec) (*State, error) {
+	state := &State{}
+	var stored progress
+	err := w.control.QueryRow(ctx, fixed("version_get"), spec.Name, spec.Version, spec.ID, []string{spec.objects().result(), spec.objects().versioned()}).
+		Scan(&state.Generation, &state.Fingerprint, &state.Label, &state.Loaded, &state.Staged, &stored, &state.Position, &state.Failure)
+	if errors.Is(err, pgx.ErrNoRows) || isMissing(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, explain("read the state of "+spec.objects().String(), err)
+	}
+	state.Applied = stored.Applied
+	return state, nil
+}
+
+// Versions returns the spec of each version that has state here, as of its last Reset.
+func (w *Warehouse) Versions(ctx context.Context) ([]Spec, error) {
+	rows, _ := w.control.Query(ctx, "SELECT spec FROM datasponge.versions ORDER BY name, version")
+	specs, err := pgx.CollectRows(rows, pgx.RowTo[Spec])
+	if isMissing(err) {
+		return nil, nil
+	}
+	return specs, explain("list the warehouse's views", err)
+}
+
+// Reset starts a first load or a rebuild, with empty private state and no offsets.
+// From then on the old generation's stagers and appliers are stale. Readers keep the live result.
+func (w *Warehouse) Reset(ctx context.Context, p *Plan, label []byte) (*State, error) {
+	state := &State{Fingerprint: p.Fingerprint, Label: label, Staged: Offsets{}, Applied: Offsets{}}
+	o := p.program.objects
+	err := w.healing(ctx, func() error {
+		// This waits for an Apply in progress, which must not tie up a control connection.
+		return pgx.BeginFunc(ctx, w.applying, func(tx pgx.Tx) error {
+			if err := lock(ctx, tx, o.lockSubject()); err != nil {
+				return err
+			}
+			if err := dropPredecessor(ctx, tx, p.Spec); err != nil {
+				return err
+			}
+			if err := dropPrivateState(ctx, tx, o); err != nil {
+				return err
+			}
+			for _, d := range p.definitions {
+				if err := d.ensure(ctx, tx); err != nil {
+					return err
+				}
+			}
+			if err := run(ctx, tx, mapped(p.program.inputs, (*inputTables).createInbox)...); err != nil {
+				return err
+			}
+			inboxes := mapped(p.program.inputs, func(t *inputTables) string { return t.Inbox })
+			return tx.QueryRow(ctx, fixed("version_reset"), o.name, o.version, p.Spec, p.Fingerprint, label, progress{}, inboxes).Scan(&state.Generation)
+		})
+	})
+	if err != nil {
+		return nil, explain("reset "+o.String(), err)
+	}
+	return state, nil
+}
+
+// dropPredecessor removes the rows of a dropped version that had this name and number, since they
+// answer another query. If a reader's object holds them, the load will overwrite them.
+func dropPredecessor(ctx context.Context, tx pgx.Tx, spec Spec) error {
+	var other bool
+	if err := tx.QueryRow(ctx, fixed("version_is_other"), spec.Name, spec.Version, spec.ID).Scan(&other); err != nil || !other {
+		return err
+	}
+	err := attempt(ctx, tx, func() error { return dropResult(ctx, tx, spec.objects(), false) })
+	if hasCode(err, dependentObjects, lockNotAvailable) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,180 @@
+// Package warehouse keeps views' results in Postgres.
+//
+// Records are staged into a version's inbox, and later applied: netted per key, folded into the
+// version's private copy of each input, and carried through to the result. Each step commits with
+// its offsets, and only if the stored ones are those it expected. So a record counts once, however
+// many owners believe that it is theirs.
+package warehouse
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/data-sponge/datasponge/views/internal/plan"
+)
+
+// Format is the version of what we store in the warehouse.
+const Format = 1
+
+// Each kind of work has its own connections, so that none can starve another.
+const (
+	controlConnections = 3
+	stageConnections   = 4
+	applyConnections   = 6
+	queryConnections   = 2
+	// concurrentLoads leaves connections for the views that are already current.
+	concurrentLoads = 2
+
+	oldestServer = 14_00_00
+	// maxRowBytes bounds what one row of a Query can make us allocate.
+	maxRowBytes = 64 << 20
+)
+
+// A Warehouse is safe for concurrent use.
+type Warehouse struct {
+	control, staging, applying, querying *pgxpool.Pool
+
+	loads chan struct{}
+	lake  atomic.Pointer[string] // once Setup has succeeded
+}
+
+// Open connects only when there is work, so it succeeds while Postgres is down.
+func Open(ctx context.Context, url string) (*Warehouse, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		// The parser's message can quote the password.
+		return nil, errors.New("the warehouse's URL is malformed; write it as postgres://user:password@host:5432/database, with special characters percent-encoded")
+	}
+	config.MinConns, config.MinIdleConns, config.MaxConnIdleTime = 0, 0, 5*time.Minute
+	config.AfterConnect = pinSettings
+	config.ConnConfig.MaxProtocolMessageBodyLen = maxRowBytes
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = 10 * time.Second
+	}
+	if config.ConnConfig.RuntimeParams["application_name"] == "" {
+		config.ConnConfig.RuntimeParams["application_name"] = "datasponge"
+	}
+	w := &Warehouse{loads: make(chan struct{}, concurrentLoads)}
+	for pool, size := range map[**pgxpool.Pool]int32{
+		&w.control: controlConnections, &w.staging: stageConnections, &w.applying: applyConnections, &w.querying: queryConnections,
+	} {
+		config.MaxConns = size
+		if *pool, err = pgxpool.NewWithConfig(ctx, config.Copy()); err != nil {
+			w.Close()
+			return nil, fmt.Errorf("open the warehouse: %w", err)
+		}
+	}
+	return w, nil
+}
+
+func pinSettings(ctx context.Context, conn *pgx.Conn) error {
+	if _, err := conn.Exec(ctx, fixed("session_pin")); err != nil {
+		return err
+	}
+	// Without this, a killed node's load would hold its locks until it ended. Some platforms lack it.
+	_, err := conn.Exec(ctx, "SET client_connection_check_interval = '2s'")
+	if serverError(err) != nil {
+		return nil
+	}
+	return err
+}
+
+// Close waits for calls in progress.
+func (w *Warehouse) Close() {
+	for _, pool := range []*pgxpool.Pool{w.control, w.staging, w.applying, w.querying} {
+		if pool != nil {
+			pool.Close()
+		}
+	}
+}
+
+// Ping reports whether the warehouse answers.
+func (w *Warehouse) Ping(ctx context.Context) error {
+	if err := w.control.Ping(ctx); err != nil {
+		return fmt.Errorf("reach the warehouse: %w", err)
+	}
+	return nil
+}
+
+// Setup creates the schemas and the bookkeeping where they are missing.
+// A warehouse that this lake cannot use is a *plan.Refusal.
+func (w *Warehouse) Setup(ctx context.Context, lakeID string) error {
+	err := pgx.BeginFunc(ctx, w.control, func(tx pgx.Tx) error {
+		if err := lock(ctx, tx, "setup"); err != nil {
+			return err
+		}
+		var version int
+		var encoding string
+		var hasViews, hasPrivate, claimed bool
+		if err := tx.QueryRow(ctx, fixed("warehouse_inspect")).Scan(&version, &encoding, &hasViews, &hasPrivate, &claimed); err != nil {
+			return err
+		}
+		switch {
+		case version < oldestServer:
+			return &plan.Refusal{Cause: fmt.Sprintf("the warehouse runs Postgres %d", version/10000), Cure: "use Postgres 14 or later"}
+		case encoding != "UTF8":
+			return &plan.Refusal{Cause: "the warehouse's encoding is " + encoding, Cure: "use a database created with ENCODING 'UTF8'"}
+		}
+		// IF NOT EXISTS would need the right to create even when there is nothing to do.
+		for schema, exists := range map[string]bool{publicSchema: hasViews, privateSchema: hasPrivate} {
+			if !exists {
+				if _, err := tx.Exec(ctx, "CREATE SCHEMA "+schema); err != nil {
+					return err
+				}
+			}
+		}
+		if claimed {
+			if err := checkClaim(ctx, tx, lakeID); err != nil {
+				return err
+			}
+		}
+		if _, err := tx.Exec(ctx, fixed("warehouse_create")); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, fixed("warehouse_claim"), Format, lakeID)
+		return err
+	})
+	if err != nil {
+		return explain("set up the warehouse", err)
+	}
+	w.lake.Store(&lakeID)
+	return nil
+}
+
+func checkClaim(ctx context.Context, tx pgx.Tx, lakeID string) error {
+	var format int
+	var lake string
+	err := tx.QueryRow(ctx, "SELECT format, lake FROM datasponge.warehouse").Scan(&format, &lake)
+	switch {
+	case errors.Is(err, pgx.ErrNoRows):
+		return nil
+	case err != nil:
+		return err
+	case format > Format:
+		return &plan.Refusal{Cause: fmt.Sprintf("the warehouse has format %d, and this build knows format %d", format, Format), Cure: "run a newer datasponge"}
+	case lake != lakeID:
+		return &plan.Refusal{
+			Cause: fmt.Sprintf("the warehouse belongs to lake %s, and this is lake %s", lake, lakeID),
+			Cure:  "use another database, or if that lake is gone for good, run DROP SCHEMA datasponge CASCADE, which removes its views",
+		}
+	}
+	return nil
+}
+
+// healing runs work, and once more after a new Setup if the warehouse turns out to have been wiped.
+func (w *Warehouse) healing(ctx context.Context, work func() error) error {
+	err, lake := work(), w.lake.Load()
+	if !isMissing(err) || lake == nil {
+		return err
+	}
+	if err := w.Setup(ctx, *lake); err != nil {
+		return err
+	}
+	return work()
+}
