@@ -91,6 +91,11 @@ func (b Board[R]) Forget(ctx context.Context, job string) error {
 	return err
 }
 
+// Forgotten returns once a job has no report.
+func (b Board[R]) Forgotten(ctx context.Context, job string) error {
+	return b.lake.Await(ctx, func() (bool, error) { return b.lake.control.get(b.reportKey(job)).revision == 0, nil })
+}
+
 // A Reporter publishes one job's reports in the background, so that the job never waits for it.
 type Reporter[R any] struct {
 	board Board[R]
@@ -106,8 +111,6 @@ type Reporter[R any] struct {
 // and tried again with backoff, or at once when the job is asked.
 func (b Board[R]) Work(ctx context.Context, job string, attempt func(context.Context, *Reporter[R]) error, failed func(error) R) {
 	reporter := &Reporter[R]{board: b, job: job, wake: make(chan struct{}, 1)}
-	previous, _ := decodeEntry[posting[R]](b.lake.control.get(b.reportKey(job)))
-	reporter.pending.Answered = previous.Answered
 	var publishing sync.WaitGroup
 	defer publishing.Wait()
 	publishing.Go(func() { reporter.publish(ctx) })
@@ -165,6 +168,17 @@ func (r *Reporter[R]) Answer(ticket Ticket, report R) {
 		r.urgent.Fire()
 	}
 	r.nudge()
+}
+
+// Idle answers every request with the same report, until ctx ends.
+func (r *Reporter[R]) Idle(ctx context.Context, report R) error {
+	r.Report(report)
+	return r.board.lake.Await(ctx, func() (bool, error) {
+		if ticket, unanswered := r.Unanswered(); unanswered {
+			r.Answer(ticket, report)
+		}
+		return false, nil
+	})
 }
 
 func (r *Reporter[R]) nudge() {

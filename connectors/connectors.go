@@ -1,0 +1,33 @@
+// Package connectors captures sources into the ledger.
+//
+// A source only reads rows. One shared loop compares them with what the ledger holds and emits
+// the differences, so reading a row twice is always harmless.
+package connectors
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/data-sponge/datasponge/connectors/internal/contract"
+	"github.com/data-sponge/datasponge/connectors/internal/definition"
+	"github.com/data-sponge/datasponge/connectors/internal/manager"
+	"github.com/data-sponge/datasponge/connectors/internal/postgres"
+	"github.com/data-sponge/datasponge/streams"
+)
+
+type (
+	// A Manager keeps a lake's sources, and runs their capture on this node.
+	Manager = manager.Manager
+	// An Address is how a user says where a source is.
+	Address = definition.Address
+	// Options say what to capture and how.
+	Options = definition.Options
+	// A Status is a source's definition, without its password, and its state.
+	Status = manager.Status
+	// A Verdict is what a check of a source found.
+	Verdict = manager.Verdict
+)
+
+// NewManager opens the row store in dir. Capture starts with Run.
+func NewManager(lake *streams.Lake, dir string, metrics prometheus.Registerer) (*Manager, error) {
+	return manager.New(lake, dir, metrics, []contract.Connector{postgres.Connector})
+}

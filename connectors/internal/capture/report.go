@@ -1,0 +1,98 @@
+package capture
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+)
+
+// The states of a source or table.
+const (
+	Starting    = "starting"
+	Loading     = "loading"
+	Reconciling = "reconciling"
+	Running     = "running"
+	Paused      = "paused"
+	Held        = "held"
+)
+
+// A Report is what a source's job says of itself.
+type Report struct {
+	// ID and Revision name the definition that the job runs.
+	ID       string        `json:"definition_id,omitempty"`
+	Revision int           `json:"definition_revision"`
+	State    string        `json:"state"`
+	Fault    string        `json:"fault,omitempty" doc:"The cause and the cure"`
+	Tables   []TableReport `json:"tables"`
+}
+
+// A TableReport is one table's part of a Report.
+type TableReport struct {
+	Name  string `json:"name"`
+	Topic string `json:"topic"`
+	Mode  string `json:"mode"`
+	Why   string `json:"why" doc:"How the mode was chosen"`
+	State string `json:"state"`
+	Rows  int64  `json:"rows" doc:"Rows in the ledger"`
+	// Scanned and Estimate give a scan's progress.
+	Scanned   int64     `json:"scanned,omitempty"`
+	Estimate  int64     `json:"estimate,omitempty"`
+	CurrentAt time.Time `json:"current_at,omitzero" doc:"When the ledger last matched the source"`
+	Fault     string    `json:"fault,omitempty" doc:"The cause and the cure"`
+	Warning   string    `json:"warning,omitempty"`
+}
+
+// report publishes the loop's state, and answers the requests that every table has served.
+func (l *loop) report(ctx context.Context) error {
+	served := l.discovered
+	for _, t := range l.tables {
+		served = min(served, t.served)
+	}
+	now := time.Now()
+	if served <= l.answered && now.Before(l.nextReport) {
+		return nil
+	}
+	if served > l.answered {
+		// The answer says that the ledger has it all.
+		if err := l.commit(ctx); err != nil {
+			return err
+		}
+	}
+	report := Report{ID: l.Definition.ID, Revision: l.Definition.Revision, State: Running, Tables: make([]TableReport, 0, len(l.tables))}
+	for _, name := range slices.Sorted(maps.Keys(l.tables)) {
+		table := l.tables[name].report()
+		if table.State == Loading {
+			report.State = Loading
+		}
+		report.Tables = append(report.Tables, table)
+	}
+	l.Reporter.Answer(served, report)
+	l.answered, l.nextReport = max(served, l.answered), now.Add(reportPace)
+	return nil
+}
+
+func (t *table) report() TableReport {
+	report := TableReport{
+		Name: t.Name, Topic: t.state.Topic, Mode: t.Mode, Why: t.Why, State: Running,
+		CurrentAt: t.currentAt.UTC().Truncate(time.Second), Warning: t.progress.Break,
+	}
+	if t.rows != nil {
+		report.Rows = t.rows.Rows
+	}
+	switch {
+	case t.fault != nil:
+		report.State, report.Fault = Held, t.fault.Error()
+	case !t.progress.Loaded:
+		report.State = Loading
+	case t.progress.Stale:
+		report.State = Reconciling
+	}
+	if report.State == Loading || report.State == Reconciling {
+		if t.look != nil {
+			report.Scanned = t.look.Scanned
+		}
+		report.Estimate = max(t.Table.Rows, report.Scanned)
+	}
+	return report
+}

@@ -1,0 +1,81 @@
+// Package definition holds what users say about a source, and what follows from it for each table.
+package definition
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/data-sponge/datasponge/streams"
+)
+
+// The modes of capture.
+const (
+	Auto = "auto"
+	Poll = "poll"
+	Diff = "diff"
+)
+
+// A Source is the stored definition of a source.
+type Source struct {
+	Name string `json:"name"`
+	// ID differs between two sources that had the same name in turn.
+	ID string `json:"id"`
+	// Revision counts the changes to this definition.
+	Revision int `json:"revision"`
+	// URL holds no password.
+	URL      string          `json:"url"`
+	Password *streams.Secret `json:"password,omitempty"`
+	Paused   bool            `json:"paused,omitempty"`
+	// Resyncs counts the reconciles asked for, by table. The empty name stands for all tables.
+	Resyncs map[string]int `json:"resyncs,omitempty"`
+	Options
+}
+
+// Options say what to capture and how. Zero values take the defaults.
+type Options struct {
+	Mode                string   `json:"mode,omitempty" doc:"auto (the default), poll or diff"`
+	Tables              []string `json:"tables,omitempty" doc:"Names or patterns of the tables to capture; all by default"`
+	Interval            string   `json:"interval,omitempty" doc:"Time between two looks at a table; 5s by default"`
+	Overlap             string   `json:"overlap,omitempty" doc:"How far behind its cursor a poll reads again; 1m by default"`
+	Reconcile           string   `json:"reconcile,omitempty" doc:"Time between two reconciles of a polled table; 1h by default, 0 for never"`
+	TimestampColumns    []string `json:"timestamp_columns,omitempty" doc:"COLUMN or TABLE.COLUMN that every write sets to the time"`
+	IncrementingColumns []string `json:"incrementing_columns,omitempty" doc:"COLUMN or TABLE.COLUMN whose value rises with each new row"`
+	ScanRate            int      `json:"scan_rate,omitempty" doc:"Most rows a second that one scan reads; no limit by default"`
+}
+
+// Timing is the parsed form of the durations in Options.
+type Timing struct{ Interval, Overlap, Reconcile time.Duration }
+
+// Timing checks the options, and returns their durations.
+func (o Options) Timing() (Timing, error) {
+	if !slices.Contains([]string{"", Auto, Poll, Diff}, o.Mode) {
+		return Timing{}, streams.Refuse("there is no mode %q; use auto, poll or diff", o.Mode)
+	}
+	if o.ScanRate < 0 {
+		return Timing{}, streams.Refuse("the scan rate is negative; give rows a second, or 0 for no limit")
+	}
+	for _, pattern := range o.Tables {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return Timing{}, streams.Refuse("%q is no valid pattern; use * and ?, and put a backslash before a literal [", pattern)
+		}
+	}
+	var timing Timing
+	for _, setting := range []struct {
+		name, text string
+		least      time.Duration
+		into       *time.Duration
+	}{
+		{"interval", cmp.Or(o.Interval, "5s"), 10 * time.Millisecond, &timing.Interval},
+		{"overlap", cmp.Or(o.Overlap, "1m"), 0, &timing.Overlap},
+		{"reconcile", cmp.Or(o.Reconcile, "1h"), 0, &timing.Reconcile},
+	} {
+		parsed, err := time.ParseDuration(setting.text)
+		if err != nil || parsed < setting.least {
+			return Timing{}, streams.Refuse("the %s %q is no duration of at least %s; write one like 30s or 1h", setting.name, setting.text, setting.least)
+		}
+		*setting.into = parsed
+	}
+	return timing, nil
+}

@@ -1,0 +1,201 @@
+package manager
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/data-sponge/datasponge/connectors/internal/capture"
+	"github.com/data-sponge/datasponge/connectors/internal/definition"
+	"github.com/data-sponge/datasponge/streams"
+)
+
+// reserved names are schemas in a view's SQL that are no source.
+var reserved = []string{"views", "events", "history"}
+
+// Add checks a source and stores it. It returns once its tables are registered.
+// Adding the same source again changes nothing.
+func (m *Manager) Add(ctx context.Context, name string, address definition.Address, options definition.Options) (Status, error) {
+	if err := streams.CheckName("source", name); err != nil {
+		return Status{}, err
+	}
+	if slices.Contains(reserved, name) {
+		return Status{}, streams.Refuse("the name %q is reserved, as are %v; choose another", name, reserved)
+	}
+	source := definition.Source{Name: name, ID: streams.NewID(), Revision: 1, Options: options}
+	if err := source.SetAddress(address, m.lake.Seal); err != nil {
+		return Status{}, err
+	}
+	if err := m.admit(ctx, source); err != nil {
+		return Status{}, err
+	}
+	err := m.sources.Update(ctx, name, func(present *definition.Source) (*definition.Source, error) {
+		if present == nil {
+			return &source, nil
+		}
+		if present.URL != source.URL || !reflect.DeepEqual(present.Options, source.Options) || m.password(*present) != m.password(source) {
+			return nil, streams.Refuse("there is another source named %q; change it with `datasponge source update %[1]s`, or choose another name", name)
+		}
+		return present, nil
+	})
+	if err != nil {
+		return Status{}, err
+	}
+	return m.started(ctx, name)
+}
+
+func (m *Manager) password(source definition.Source) string {
+	if source.Password == nil {
+		return ""
+	}
+	password, _ := m.lake.Reveal(*source.Password)
+	return password
+}
+
+// started waits until a source's job runs its present definition.
+func (m *Manager) started(ctx context.Context, name string) (status Status, err error) {
+	err = m.lake.Await(ctx, func() (bool, error) {
+		status, err = m.Status(name)
+		return status.State != capture.Starting, err
+	})
+	if err == nil {
+		err = m.lake.History(name).Sync(ctx)
+	}
+	return status, err
+}
+
+// edit changes a stored source, and waits for its job to take that up.
+func (m *Manager) edit(ctx context.Context, name string, change func(*definition.Source) error) (Status, error) {
+	err := m.sources.Update(ctx, name, func(present *definition.Source) (*definition.Source, error) {
+		if present == nil {
+			return nil, m.unknown(name)
+		}
+		present.Revision++
+		return present, change(present)
+	})
+	if err != nil {
+		return Status{}, err
+	}
+	return m.started(ctx, name)
+}
+
+// Update checks and stores new options for a source, and a new address unless that is empty.
+func (m *Manager) Update(ctx context.Context, name string, address definition.Address, options definition.Options) (Status, error) {
+	changed, exists := m.sources.Get(name)
+	if !exists {
+		return Status{}, m.unknown(name)
+	}
+	if address != (definition.Address{}) {
+		address.URL = cmp.Or(address.URL, changed.URL)
+		if err := changed.SetAddress(address, m.lake.Seal); err != nil {
+			return Status{}, err
+		}
+	}
+	changed.Options = options
+	if err := m.admit(ctx, changed); err != nil {
+		return Status{}, err
+	}
+	return m.edit(ctx, name, func(source *definition.Source) error {
+		if source.URL != changed.URL {
+			// It may be another database, where no cursor or position holds.
+			source.ID = streams.NewID()
+		}
+		source.URL, source.Password, source.Options = changed.URL, changed.Password, options
+		return nil
+	})
+}
+
+// SetPaused stops or resumes capture.
+func (m *Manager) SetPaused(ctx context.Context, name string, paused bool) (Status, error) {
+	return m.edit(ctx, name, func(source *definition.Source) error {
+		source.Paused = paused
+		return nil
+	})
+}
+
+// Resync has one table reconciled, or all of them if table is empty.
+func (m *Manager) Resync(ctx context.Context, name, table string) (Status, error) {
+	if table != "" {
+		if _, err := m.Table(ctx, name, table); err != nil {
+			return Status{}, err
+		}
+	}
+	return m.edit(ctx, name, func(source *definition.Source) error {
+		if source.Resyncs == nil {
+			source.Resyncs = map[string]int{}
+		}
+		source.Resyncs[table]++
+		return nil
+	})
+}
+
+// Remove stops capture and forgets the source. Its topics stay, unless purge is set.
+func (m *Manager) Remove(ctx context.Context, name string, purge bool) error {
+	if _, exists := m.sources.Get(name); exists {
+		// A paused job has let go of the source, and has a report for its clean-up to remove.
+		if _, err := m.SetPaused(ctx, name, true); err != nil {
+			return err
+		}
+		if err := m.sources.Update(ctx, name, func(*definition.Source) (*definition.Source, error) { return nil, nil }); err != nil {
+			return err
+		}
+		if err := m.board.Forgotten(ctx, name); err != nil {
+			return err
+		}
+	} else if !purge || streams.CheckName("source", name) != nil {
+		return m.unknown(name)
+	} else if history := m.lake.History(name); history.Sync(ctx) == nil && history.Newest().Number == 0 {
+		return errors.Join(m.unknown(name), m.lake.Purge(ctx, name))
+	}
+	if purge {
+		return m.lake.Purge(ctx, name)
+	}
+	return nil
+}
+
+// SetAside puts an undecodable record on record, and has its table reconciled.
+func (m *Manager) SetAside(ctx context.Context, topic string, partition int32, offset int64) (streams.Aside, error) {
+	var topics []string
+	for _, source := range m.sources.All() {
+		history := m.lake.History(source.Name)
+		if err := history.Sync(ctx); err != nil {
+			return streams.Aside{}, err
+		}
+		for name, table := range history.Newest().Tables {
+			if topics = append(topics, table.Topic); table.Topic != topic {
+				continue
+			}
+			aside, err := m.lake.SetAside(ctx, table, partition, offset)
+			if err == nil {
+				_, err = m.Resync(ctx, source.Name, name)
+			}
+			return aside, err
+		}
+	}
+	return streams.Aside{}, streams.Unknown("ledger topic", topic, topics, "`datasponge status` names the record that holds a view")
+}
+
+// Table returns a table's state in the source's newest checkpoint.
+func (m *Manager) Table(ctx context.Context, source, table string) (streams.TableState, error) {
+	if _, exists := m.sources.Get(source); !exists {
+		return streams.TableState{}, m.unknown(source)
+	}
+	history := m.lake.History(source)
+	if err := history.Sync(ctx); err != nil {
+		return streams.TableState{}, err
+	}
+	tables := history.Newest().Tables
+	state, found := tables[table]
+	if !found {
+		return state, streams.Unknown(fmt.Sprintf("table in %s named", source), table, slices.Sorted(maps.Keys(tables)), "`datasponge status` lists the tables")
+	}
+	return state, nil
+}
+
+func (m *Manager) unknown(name string) error {
+	return streams.Unknown("source", name, m.Names(), "add it with `datasponge source add`")
+}

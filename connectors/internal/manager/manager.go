@@ -1,0 +1,112 @@
+// Package manager keeps the definitions of sources, and runs a capture job for each.
+package manager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/data-sponge/datasponge/connectors/internal/capture"
+	"github.com/data-sponge/datasponge/connectors/internal/contract"
+	"github.com/data-sponge/datasponge/connectors/internal/definition"
+	"github.com/data-sponge/datasponge/connectors/internal/rowstore"
+	"github.com/data-sponge/datasponge/streams"
+)
+
+// A Manager keeps a lake's sources, and runs their capture on this node.
+type Manager struct {
+	lake       *streams.Lake
+	sources    streams.Store[definition.Source]
+	board      streams.Board[capture.Report]
+	rows       *rowstore.Store
+	metrics    *capture.Metrics
+	connectors []contract.Connector
+}
+
+// New opens the row store in dir.
+func New(lake *streams.Lake, dir string, metrics prometheus.Registerer, connectors []contract.Connector) (*Manager, error) {
+	rows, err := rowstore.Open(dir, lake.Logger())
+	if err != nil {
+		return nil, err
+	}
+	return &Manager{
+		lake: lake, rows: rows, metrics: capture.NewMetrics(metrics), connectors: connectors,
+		sources: streams.NewStore[definition.Source](lake, "source"), board: streams.NewBoard[capture.Report](lake, "source"),
+	}, nil
+}
+
+// Close closes the row store. Run must have returned.
+func (m *Manager) Close() error { return m.rows.Close() }
+
+// Run captures every source until ctx ends.
+func (m *Manager) Run(ctx context.Context) {
+	list := func() map[string]definition.Source {
+		byName := map[string]definition.Source{}
+		for _, source := range m.sources.All() {
+			byName[source.Name] = source
+		}
+		return byName
+	}
+	streams.Supervise(ctx, m.lake, list, m.work, m.cleanUp)
+}
+
+func (m *Manager) work(ctx context.Context, source definition.Source) {
+	// Outside capture, a report keeps the tables as they were last known.
+	report := func(state, fault string) capture.Report {
+		last, _ := m.board.Report(source.Name)
+		if last.ID != source.ID {
+			last.Tables = nil
+		}
+		return capture.Report{ID: source.ID, Revision: source.Revision, State: state, Fault: fault, Tables: last.Tables}
+	}
+	first := true
+	m.board.Work(ctx, source.Name, func(ctx context.Context, reporter *streams.Reporter[capture.Report]) error {
+		if source.Paused {
+			return reporter.Idle(ctx, report(capture.Paused, ""))
+		}
+		if first {
+			reporter.Report(report(capture.Starting, ""))
+			first = false
+		}
+		connector, opened, err := m.open(ctx, source)
+		if err != nil {
+			return err
+		}
+		defer opened.Close()
+		return capture.Run(ctx, capture.Job{
+			Lake: m.lake, Store: m.rows, Metrics: m.metrics, Definition: source,
+			Connector: connector.Name, Source: opened, Reporter: reporter,
+		})
+	}, func(err error) capture.Report {
+		m.metrics.Errors.WithLabelValues(source.Name).Inc()
+		return report(capture.Held, err.Error())
+	})
+}
+
+// cleanUp runs once a removed source's job has stopped. Forgetting its report tells Remove so.
+func (m *Manager) cleanUp(ctx context.Context, source definition.Source) {
+	m.metrics.Forget(source.Name)
+	if err := errors.Join(m.rows.Forget(ctx, source.Name), m.board.Forget(ctx, source.Name)); err != nil && ctx.Err() == nil {
+		m.lake.Logger().Warn("cannot clean up after a removed source", "source", source.Name, "error", err)
+	}
+}
+
+func (m *Manager) open(ctx context.Context, source definition.Source) (contract.Connector, contract.Source, error) {
+	target, err := source.Target(m.lake.Reveal)
+	if err != nil {
+		return contract.Connector{}, nil, err
+	}
+	var schemes []string
+	for _, connector := range m.connectors {
+		if slices.Contains(connector.Schemes, target.Scheme) {
+			opened, err := connector.Open(ctx, contract.Config{URL: target, Slot: m.lake.SlotName(source.Name)})
+			return connector, opened, err
+		}
+		schemes = append(schemes, connector.Schemes[0]+"://")
+	}
+	return contract.Connector{}, nil, fmt.Errorf("no connector reads %s:// URLs; this build reads %s", target.Scheme, strings.Join(schemes, ", "))
+}

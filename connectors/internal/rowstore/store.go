@@ -1,0 +1,139 @@
+// Package rowstore keeps the current row for each key on local disk.
+//
+// It is a cache of the ledger. Each table carries a stamp that says how far it goes, written in
+// the same batch as its rows. There is no write-ahead log: a crash takes the store back to an
+// earlier stamp, and the ledger supplies the rest.
+package rowstore
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+const prefixBytes = 6
+
+// A Store holds the rows of every source on this node, so that they share one memory budget.
+type Store struct {
+	db   *pebble.DB
+	lock *pebble.Lock
+}
+
+// Open opens the store in dir. One that cannot be read is thrown away.
+func Open(dir string, logger *slog.Logger) (*Store, error) {
+	store, err := open(dir, logger)
+	if err == nil || errors.Is(err, errInUse) {
+		return store, err
+	}
+	logger.Warn("the row store is damaged, and will be filled again from the ledger", "error", err)
+	if err := os.RemoveAll(dir); err != nil {
+		return nil, err
+	}
+	return open(dir, logger)
+}
+
+var errInUse = errors.New("give each server its own --data folder")
+
+func open(dir string, logger *slog.Logger) (*Store, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("make the row store's folder: %w", err)
+	}
+	lock, err := pebble.LockDirectory(dir, vfs.Default)
+	if err != nil {
+		return nil, fmt.Errorf("lock %s: %w; %w", dir, err, errInUse)
+	}
+	options := &pebble.Options{
+		Lock:                  lock,
+		DisableWAL:            true,
+		CacheSize:             64 << 20,
+		MemTableSize:          16 << 20,
+		L0StopWritesThreshold: 36,
+		FormatMajorVersion:    pebble.FormatTableFormatV6,
+		Logger:                quietLogger{logger},
+		// By default Pebble ends the process. The read that met the damage fails as well.
+		EventListener: &pebble.EventListener{DataCorruption: func(info pebble.DataCorruptionInfo) {
+			logger.Error("the row store is damaged; stop the server and delete the folder", "folder", dir, "error", info.Details)
+		}},
+	}
+	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	db, err := pebble.Open(dir, options)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("open the row store in %s: %w", dir, err), lock.Close())
+	}
+	return &Store{db, lock}, nil
+}
+
+// Close writes out what is in memory, which saves the next start a catch-up.
+func (s *Store) Close() error { return errors.Join(s.db.Flush(), s.db.Close(), s.lock.Close()) }
+
+// Forget removes all that is stored for a source.
+func (s *Store) Forget(ctx context.Context, source string) error {
+	prefix := hashed(source)
+	if err := s.db.DeleteRange(prefix, after(prefix), pebble.NoSync); err != nil {
+		return err
+	}
+	return s.db.Compact(ctx, prefix, after(prefix), false)
+}
+
+// A Session is one source's changes to the store, which it can read before they are committed.
+// It is not safe for concurrent use.
+type Session struct {
+	db     *pebble.DB
+	batch  *pebble.Batch
+	prefix []byte
+}
+
+// Session starts a session for a source.
+func (s *Store) Session(source string) *Session {
+	return &Session{db: s.db, batch: s.db.NewIndexedBatch(), prefix: hashed(source)}
+}
+
+// Bytes is the size of the uncommitted changes.
+func (s *Session) Bytes() int { return s.batch.Len() }
+
+// Commit stores the changes.
+func (s *Session) Commit() error {
+	if err := s.batch.Commit(pebble.NoSync); err != nil {
+		return fmt.Errorf("write to the row store: %w; check the disk of the --data folder", err)
+	}
+	_ = s.batch.Close()
+	s.batch = s.db.NewIndexedBatch()
+	return nil
+}
+
+// Close drops the uncommitted changes.
+func (s *Session) Close() { _ = s.batch.Close() }
+
+// get calls use with the value under key, if there is one. The value is valid only during the call.
+func (s *Session) get(key []byte, use func(value []byte) error) (found bool, err error) {
+	value, closer, err := s.batch.Get(key)
+	if errors.Is(err, pebble.ErrNotFound) {
+		return false, nil
+	}
+	if err != nil {
+		return false, fmt.Errorf("read the row store: %w", err)
+	}
+	defer closer.Close()
+	return true, use(value)
+}
+
+func hashed(name string) []byte {
+	digest := sha256.Sum256([]byte(name))
+	return digest[:prefixBytes:prefixBytes]
+}
+
+// after returns a key that is past all that we store under prefix: the next byte is never 0xff.
+func after(prefix []byte) []byte { return append(prefix[:len(prefix):len(prefix)], 0xff) }
+
+type quietLogger struct{ *slog.Logger }
+
+func (quietLogger) Infof(string, ...any)                 {}
+func (l quietLogger) Errorf(format string, args ...any) { l.Error("row store: " + fmt.Sprintf(format, args...)) }
+func (quietLogger) Fatalf(format string, args ...any)   { panic(fmt.Sprintf("row store: "+format, args...)) }
