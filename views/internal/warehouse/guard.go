@@ -21,6 +21,7 @@ var (
 	operatorField = regexp.MustCompile(`:(?:opno|sortop|opnos) (\d+|\(o [\d ]+\))`)
 	typeField     = regexp.MustCompile(`:\w*type(?:s|id|Id)? (\d+|\(o [\d ]+\))`)
 	relationField = regexp.MustCompile(`:relid (\d+)`)
+	collateField  = regexp.MustCompile(`:coll(?:Oid|ation) (\d+)`)
 	keywordField  = regexp.MustCompile(`\{SQLVALUEFUNCTION :op (\d+)`)
 	// An operator on text has no input collation only if its operands' collations conflict.
 	uncollatedField = regexp.MustCompile(`:opfuncid (\d+) :opresulttype 16 :opretset false :opcollid 0 :inputcollid 0 `)
@@ -102,7 +103,8 @@ func (g guard) check(ctx context.Context, tx pgx.Tx, view string) (facts, error)
 			found.setReturning = append(found.setReturning, f.Name)
 		}
 	}
-	foreign, err := selectColumn[string](ctx, tx, fixed("foreign_list"), numbersIn(tree, typeField), numbersIn(tree, relationField), g.schemas)
+	foreign, err := selectColumn[string](ctx, tx, fixed("foreign_list"),
+		numbersIn(tree, typeField), numbersIn(tree, relationField), g.schemas, numbersIn(tree, collateField))
 	if err != nil {
 		return found, err
 	}
@@ -148,7 +150,7 @@ func numbersIn(tree string, field *regexp.Regexp) []uint32 {
 
 // refuseQuery turns Postgres's rejection of a user's query into a refusal. Other errors pass through.
 func refuseQuery(err error, query *plan.Rewritten, columns []string, tidy *strings.Replacer) error {
-	if !isStatementFault(err) {
+	if !isStatementFault(err) && !hasCode(err, insufficientPrivilege) {
 		return err
 	}
 	rejection := serverError(err)

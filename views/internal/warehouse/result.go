@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/data-sponge/datasponge/views/internal/plan"
 )
 
 // hashColumn lets a delta find a result's rows. It hashes the row's text, or a grouped row's key.
@@ -74,13 +76,16 @@ func reshape(ctx context.Context, tx pgx.Tx, p *Plan, stored []Column) error {
 	if err != nil {
 		return err
 	}
-	alterations := alterColumns(stored, p.Columns)
-	if len(alterations) == 0 && slices.Equal(shown, p.Columns) {
-		return nil
-	}
 	exposed, err := readExposure(ctx, tx, o)
 	if err != nil {
 		return err
+	}
+	if len(shown) > 0 && !exposed.Versioned {
+		return &plan.Refusal{Cause: o.String() + " already exists in the warehouse and is not ours", Cure: "rename or drop it"}
+	}
+	alterations := alterColumns(stored, p.Columns)
+	if len(alterations) == 0 && slices.Equal(shown, p.Columns) {
+		return nil
 	}
 	views := []string{o.versioned()}
 	if exposed.pointsAt(o) {

@@ -15,7 +15,8 @@ const (
 )
 
 // Stage adds a batch to the inbox, and moves the partitions named in to on from their offsets in from.
-// It does both or neither, and returns ErrStale if the stored generation or offsets are other ones.
+// It does both or neither, and returns ErrStale if the stored generation or offsets are other ones,
+// or are about to be.
 // The batch may be empty or nil. Calls for different partitions may run at once, and beside Apply.
 func (w *Warehouse) Stage(ctx context.Context, p *Plan, generation int64, batch *Batch, from, to Offsets) error {
 	if batch == nil {
@@ -41,10 +42,13 @@ func (w *Warehouse) Stage(ctx context.Context, p *Plan, generation int64, batch 
 
 func advanceStaged(ctx context.Context, tx pgx.Tx, p *Plan, generation int64, from, to Offsets) error {
 	partitions := to.partitions()
-	var current bool
+	var locked, current bool
 	var advanced int
 	var batch pgx.Batch
-	batch.Queue(lockShared, lockKey(p.program.objects.lockSubject()))
+	// Only a Reset or a Drop can be in the way, and it may itself be waiting for a long load.
+	// Queueing behind it would tie up the connections that every other view stages through.
+	batch.Queue("SELECT pg_try_advisory_xact_lock_shared($1)", lockKey(p.program.objects.lockSubject())).
+		QueryRow(func(row pgx.Row) error { return row.Scan(&locked) })
 	batch.Queue(fixed("staged_advance"), p.Spec.Name, p.Spec.Version, generation, p.Fingerprint,
 		mapped(partitions, func(p Partition) int { return p.Input }),
 		mapped(partitions, func(p Partition) int32 { return p.Number }),
@@ -54,7 +58,7 @@ func advanceStaged(ctx context.Context, tx pgx.Tx, p *Plan, generation int64, fr
 	if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
 		return err
 	}
-	if !current || advanced != len(partitions) {
+	if !locked || !current || advanced != len(partitions) {
 		return ErrStale
 	}
 	return nil

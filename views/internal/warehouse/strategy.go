@@ -31,7 +31,12 @@ func (p *planner) chooseStrategy(ctx context.Context, sql string, found facts, r
 	if err := run(ctx, p.tx, trial.createResult(result.Columns)); err != nil {
 		return err
 	}
-	if _, err := describeStatement(ctx, p.tx, trial.reconcile(trial.wanted)); err != nil {
+	if _, err := describeStatement(ctx, p.tx, trial.reconcile(trial.wanted)); isStatementFault(err) {
+		return &plan.Refusal{
+			Cause: "Postgres cannot read the query as it prints it back: " + serverError(err).Message,
+			Cure:  "move the expression into a subquery, and refer to it by name",
+		}
+	} else if err != nil {
 		return err
 	}
 	result.program = compileFull(p.spec.objects(), result, strings.ReplaceAll(sql, p.scratch+".", privateSchema+"."))

@@ -1,4 +1,4 @@
--- Those of the types $1 and relations $2 that are neither plain built-in types nor in the schemas $3.
+-- Those of the types $1, relations $2 and collations $4 that are neither plain built-in ones nor in the schemas $3.
 -- The reg* types look names up in the catalog; regconfig and regdictionary only name a language.
 WITH allowed AS (
     SELECT oid FROM pg_namespace WHERE nspname = ANY ($3::name[])
@@ -13,3 +13,8 @@ UNION ALL
 SELECT 'table ' || oid::regclass::text
 FROM pg_class
 WHERE oid = ANY ($2::oid[]) AND relnamespace NOT IN (TABLE allowed)
+UNION ALL
+SELECT 'collation ' || oid::regcollation::text
+FROM pg_collation
+WHERE oid = ANY ($4::oid[]) AND collnamespace NOT IN (TABLE allowed)
+  AND (collnamespace <> 'pg_catalog'::regnamespace OR NOT collisdeterministic)
