@@ -79,10 +79,7 @@ func (l *Lake) readOne(ctx context.Context, table TableState, partition int32, o
 	}
 	var found *Record
 	if partition >= 0 && int(partition) < len(ends) && offset >= 0 && offset < ends[partition] {
-		from := make([]int64, len(ends))
-		table.Ends = make([]int64, len(ends))
-		from[partition], table.Ends[partition] = offset, offset+1
-		if err := l.Read(ctx, table, from, func(record Record) error { found = &record; return nil }); err != nil {
+		if err := l.ReadPartition(ctx, table, partition, offset, offset+1, func(record Record) error { found = &record; return nil }); err != nil {
 			return Record{}, err
 		}
 	}

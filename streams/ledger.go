@@ -131,16 +131,16 @@ func (l *Lake) StableEnds(ctx context.Context, topic string) ([]int64, error) {
 	return l.cluster.StableEnds(ctx, topic)
 }
 
-// Read visits a table's committed records from the offsets from up to table.Ends, one partition
-// after the other. It fails with ErrNoTopic if the topic's epoch is no longer the table's.
-func (l *Lake) Read(ctx context.Context, table TableState, from []int64, visit func(Record) error) error {
+// ReadPartition visits a partition's committed records, from offset from up to but not including to.
+// It fails with ErrNoTopic if the topic's epoch is no longer the table's.
+func (l *Lake) ReadPartition(ctx context.Context, table TableState, partition int32, from, to int64, visit func(Record) error) error {
 	topic, err := l.cluster.Topic(ctx, table.Topic, table.Epoch)
-	for partition := 0; err == nil && partition < len(table.Ends); partition++ {
-		err = l.cluster.Read(ctx, topic, int32(partition), from[partition], table.Ends[partition], func(record *kgo.Record) error {
-			return visit(Record{Topic: topic.Name, Partition: record.Partition, Offset: record.Offset, Key: record.Key, Value: record.Value})
-		})
+	if err != nil {
+		return err
 	}
-	return err
+	return l.cluster.Read(ctx, topic, partition, from, to, func(record *kgo.Record) error {
+		return visit(Record{Topic: topic.Name, Partition: partition, Offset: record.Offset, Key: record.Key, Value: record.Value})
+	})
 }
 
 // Purge deletes a source's ledger topics and checkpoints, for good.

@@ -24,6 +24,9 @@ func Refuse(format string, args ...any) error { return &Refusal{cause: fmt.Error
 
 // Unknown refuses a name that is not among known, and suggests the nearest one or else the cure.
 func Unknown(what, name string, known []string, cure string) error {
+	if len(name) > 200 {
+		return Refuse("no %s has a name of %d bytes; %s", what, len(name), cure)
+	}
 	nearest, best := "", len(name)/2+2
 	for _, candidate := range known {
 		if distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); distance < best {
@@ -42,7 +45,8 @@ var plainName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,47}$`)
 // CheckName refuses a name for a source or view that would need quotes in SQL or escapes in Kafka.
 func CheckName(what, name string) error {
 	if !plainName.MatchString(name) {
-		return Refuse("%.60q cannot name a %s; use up to 48 lower-case letters, digits and underscores, starting with a letter", name, what)
+		// The name is not quoted, as it may be a URL with a password, given in the wrong place.
+		return Refuse("that is no name for a %s; use up to 48 lower-case letters, digits and underscores, starting with a letter", what)
 	}
 	return nil
 }

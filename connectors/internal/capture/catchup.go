@@ -69,7 +69,7 @@ func (l *loop) catchUp(ctx context.Context, t *table, rows *rowstore.Table) erro
 		}
 	}
 	save := func() error { return errors.Join(rows.Save(), l.session.Commit()) }
-	err := l.Lake.Read(ctx, t.state, slices.Clone(rows.Ends), func(record streams.Record) error {
+	take := func(record streams.Record) error {
 		if err := l.replay(ctx, rows, record, keyCodecs); err != nil {
 			if !errors.Is(err, schemas.ErrUndecodable) {
 				return err
@@ -83,7 +83,11 @@ func (l *loop) catchUp(ctx context.Context, t *table, rows *rowstore.Table) erro
 			return save()
 		}
 		return nil
-	})
+	}
+	var err error
+	for partition := 0; err == nil && partition < len(rows.Ends); partition++ {
+		err = l.Lake.ReadPartition(ctx, t.state, int32(partition), rows.Ends[partition], t.state.Ends[partition], take)
+	}
 	if err == nil {
 		rows.Ends, rows.Time = t.state.Ends, time.Now()
 	}

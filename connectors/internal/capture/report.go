@@ -53,8 +53,8 @@ func (l *loop) report(ctx context.Context) error {
 	if served <= l.answered && now.Before(l.nextReport) {
 		return nil
 	}
-	if served > l.answered {
-		// The answer says that the ledger has it all.
+	if served > l.answered || l.nextReport.IsZero() {
+		// An answer says that the ledger has it all, and a first report that its tables are registered.
 		if err := l.commit(ctx); err != nil {
 			return err
 		}

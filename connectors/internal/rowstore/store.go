@@ -134,6 +134,10 @@ func after(prefix []byte) []byte { return append(prefix[:len(prefix):len(prefix)
 
 type quietLogger struct{ *slog.Logger }
 
-func (quietLogger) Infof(string, ...any)                 {}
-func (l quietLogger) Errorf(format string, args ...any) { l.Error("row store: " + fmt.Sprintf(format, args...)) }
-func (quietLogger) Fatalf(format string, args ...any)   { panic(fmt.Sprintf("row store: "+format, args...)) }
+func (quietLogger) Infof(string, ...any) {}
+func (l quietLogger) Errorf(format string, args ...any) {
+	l.Error("row store: " + fmt.Sprintf(format, args...))
+}
+func (quietLogger) Fatalf(format string, args ...any) {
+	panic(fmt.Sprintf("row store: "+format, args...))
+}

@@ -16,8 +16,8 @@ const keptStates = 256
 
 // A History mirrors a source's checkpoint topic.
 type History struct {
-	mu   sync.RWMutex
-	head Checkpoint
+	mu     sync.RWMutex
+	head   Checkpoint
 	states map[string]*tableStates
 	// pending holds the table records of a checkpoint whose head has not been read yet.
 	pending      map[string]Table

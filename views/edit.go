@@ -1,0 +1,203 @@
+package views
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/data-sponge/datasponge/streams"
+	"github.com/data-sponge/datasponge/views/internal/job"
+	"github.com/data-sponge/datasponge/views/internal/plan"
+)
+
+// A Request describes a view to create.
+type Request struct {
+	Name     string     `json:"name"`
+	SQL      string     `json:"sql"`
+	TimeZone string     `json:"time_zone,omitempty" doc:"The zone that the query runs in; UTC by default"`
+	Indexes  [][]string `json:"indexes,omitempty" doc:"The columns of each index on the result"`
+	Grants   []string   `json:"grants,omitempty" doc:"Warehouse roles that may read the view"`
+}
+
+var versionSuffix = regexp.MustCompile(`_v\d+$`)
+
+// Create makes a view's next version, unless one has this SQL. That one then gains any new
+// indexes and grants. created says which it was.
+func (m *Manager) Create(ctx context.Context, request Request) (status Status, created bool, err error) {
+	if err := streams.CheckName("view", request.Name); err != nil {
+		return status, false, err
+	}
+	if versionSuffix.MatchString(request.Name) {
+		return status, false, streams.Refuse("%q ends like the name of a version; leave the suffix out, as versions are numbered for you", request.Name)
+	}
+	version := job.Version{
+		Number: 1, ID: streams.NewID(), Revision: 1, Created: time.Now().UTC(),
+		SQL: request.SQL, TimeZone: request.TimeZone, Indexes: request.Indexes, Grants: request.Grants,
+	}
+	planned, _, err := job.Plan(ctx, m.lake, m.warehouse, job.Definition{View: request.Name, Version: version})
+	if err != nil {
+		return status, false, refused(err)
+	}
+	err = m.views.Update(ctx, request.Name, func(present *view) (*view, error) {
+		if present == nil {
+			present = &view{Name: request.Name, Promoted: 1}
+		}
+		same := slices.IndexFunc(present.Versions, func(other job.Version) bool {
+			return other.TimeZone == version.TimeZone && canonical(other.SQL) == canonical(version.SQL)
+		})
+		if created = same < 0; created {
+			present.Last++
+			version.Number = present.Last
+			present.Versions = append(present.Versions, version)
+		} else {
+			extend(&present.Versions[same], request)
+			version = present.Versions[same]
+		}
+		return present, nil
+	})
+	if err != nil {
+		return status, false, err
+	}
+	statuses, err := m.Show(request.Name, version.Number)
+	if err != nil {
+		return status, false, err
+	}
+	statuses[0].Strategy, statuses[0].Warnings = planned.Strategy, planned.Warnings
+	return statuses[0], created, nil
+}
+
+func canonical(sql string) string {
+	query, err := plan.Parse(sql)
+	if err != nil {
+		return sql
+	}
+	return query.Canonical()
+}
+
+func extend(version *job.Version, request Request) {
+	for _, index := range request.Indexes {
+		if !slices.ContainsFunc(version.Indexes, func(other []string) bool { return slices.Equal(other, index) }) {
+			version.Indexes = append(version.Indexes, index)
+			version.Revision++
+		}
+	}
+	for _, role := range request.Grants {
+		if !slices.Contains(version.Grants, role) {
+			version.Grants = append(version.Grants, role)
+			version.Revision++
+		}
+	}
+}
+
+// find returns a view's version of that number, or all its versions for 0.
+func (m *Manager) find(name string, number int) ([]job.Definition, error) {
+	stored, exists := m.views.Get(name)
+	if !exists {
+		return nil, streams.Unknown("view", name, m.Names(), "make it with `datasponge view create`")
+	}
+	definitions := slices.DeleteFunc(stored.definitions(), func(d job.Definition) bool { return number != 0 && d.Number != number })
+	if len(definitions) == 0 {
+		return nil, streams.Unknown("version", fmt.Sprintf("%s_v%d", name, number), nil, "`datasponge view list` shows the versions")
+	}
+	return definitions, nil
+}
+
+// edit changes the versions that find returns, and waits for their jobs to take that up.
+func (m *Manager) edit(ctx context.Context, name string, number int, change func(*job.Version) error) (statuses []Status, err error) {
+	err = m.views.Update(ctx, name, func(present *view) (*view, error) {
+		if _, err := m.find(name, number); err != nil {
+			return nil, err
+		}
+		for i := range present.Versions {
+			if version := &present.Versions[i]; number == 0 || version.Number == number {
+				version.Revision++
+				if err := change(version); err != nil {
+					return nil, err
+				}
+			}
+		}
+		return present, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	err = m.lake.Await(ctx, func() (bool, error) {
+		statuses, err = m.Show(name, number)
+		return !slices.ContainsFunc(statuses, func(s Status) bool { return s.State == job.Starting }), err
+	})
+	return statuses, err
+}
+
+// SetPaused stops or resumes one version, or all for 0. Once it returns, a paused version's
+// consumer group is empty.
+func (m *Manager) SetPaused(ctx context.Context, name string, number int, paused bool) ([]Status, error) {
+	return m.edit(ctx, name, number, func(version *job.Version) error {
+		version.Paused = paused
+		return nil
+	})
+}
+
+// Rebuild starts to replay one version, or the promoted one for 0. Readers keep their rows.
+func (m *Manager) Rebuild(ctx context.Context, name string, number int) ([]Status, error) {
+	return m.edit(ctx, name, m.orPromoted(name, number), func(version *job.Version) error {
+		version.Rebuilds++
+		return nil
+	})
+}
+
+func (m *Manager) orPromoted(name string, number int) int {
+	if stored, _ := m.views.Get(name); number == 0 {
+		return stored.Promoted
+	}
+	return number
+}
+
+// Drop removes one version, or the whole view for 0, with its tables and consumer groups.
+func (m *Manager) Drop(ctx context.Context, name string, number int) error {
+	doomed, err := m.find(name, number)
+	if err != nil {
+		return err
+	}
+	if stored, _ := m.views.Get(name); number == stored.Promoted && len(stored.Versions) > 1 {
+		return streams.Refuse("version %d is the one that views.%s shows; drop the other versions first, or leave out --version to drop them all", number, name)
+	}
+	if _, err := m.SetPaused(ctx, name, number, true); err != nil {
+		return err
+	}
+	if err := m.dropTables(ctx, doomed); err != nil {
+		_, undoErr := m.edit(context.WithoutCancel(ctx), name, number, func(version *job.Version) error {
+			version.Paused = slices.ContainsFunc(doomed, func(d job.Definition) bool { return d.Number == version.Number && d.Paused })
+			return nil
+		})
+		return errors.Join(refused(err), undoErr)
+	}
+	err = m.views.Update(ctx, name, func(present *view) (*view, error) {
+		if present != nil {
+			present.Versions = slices.DeleteFunc(present.Versions, func(v job.Version) bool {
+				return slices.ContainsFunc(doomed, func(d job.Definition) bool { return d.ID == v.ID })
+			})
+			if len(present.Versions) == 0 {
+				return nil, nil
+			}
+		}
+		return present, nil
+	})
+	for _, definition := range doomed {
+		if err == nil {
+			err = m.board.Forgotten(ctx, definition.Name())
+		}
+	}
+	return err
+}
+
+func (m *Manager) dropTables(ctx context.Context, doomed []job.Definition) error {
+	for _, definition := range doomed {
+		if err := m.warehouse.Drop(ctx, definition.View, definition.Number, definition.Promoted); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,258 @@
+package job
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"time"
+
+	"github.com/data-sponge/datasponge/streams"
+	"github.com/data-sponge/datasponge/views/internal/stage"
+	"github.com/data-sponge/datasponge/views/internal/warehouse"
+)
+
+const (
+	// restPerRerun makes a view that reruns its whole query use a third of a connection at most.
+	restPerRerun = 2
+	clockPace    = 5 * time.Second
+	// inspectPace is how often an idle view checks that the warehouse still has it.
+	inspectPace = 30 * time.Second
+	// stallTime is how long staging may stand still before we ask Kafka if anything is left to read.
+	stallTime  = 500 * time.Millisecond
+	reportPace = 250 * time.Millisecond
+)
+
+// An applier is the one writer of a version's result.
+type applier struct {
+	Job
+	plan   *warehouse.Plan
+	inputs []Input
+	state  warehouse.State
+	built  label
+	stager *stage.Stager
+	feeds  map[string]*feed
+	// currentAt has, for each source, when the applied checkpoint was last the newest.
+	currentAt map[string]time.Time
+
+	request *request
+	// newest has the ledger's ends, for progress.
+	newest                                           warehouse.Offsets
+	restUntil, nextRefresh, nextInspection, reported time.Time
+	lastMove                                         time.Time
+}
+
+// A request is a `wait` that has not been answered.
+type request struct {
+	ticket streams.Ticket
+	// goals has, for each source, the offsets that answer it.
+	goals map[string]warehouse.Offsets
+	// refreshed is true once the query has been run since the request.
+	refreshed bool
+}
+
+func newApplier(job Job, planned *warehouse.Plan, inputs []Input, state *warehouse.State, built label, stager *stage.Stager) *applier {
+	a := &applier{
+		Job: job, plan: planned, inputs: inputs, state: *state, built: built, stager: stager,
+		feeds: map[string]*feed{}, currentAt: map[string]time.Time{}, newest: warehouse.Offsets{}, lastMove: time.Now(),
+	}
+	for number, input := range inputs {
+		source := a.feeds[input.Source]
+		if source == nil {
+			source = &feed{
+				history: job.Lake.History(input.Source), inputs: map[string]int{}, planned: map[string]streams.TableState{},
+				lifetime: job.Lake.Settings().CompactionLag - compactionMargin,
+			}
+			a.feeds[input.Source], a.currentAt[input.Source] = source, currentAt(state, built)
+		}
+		source.names, source.inputs[input.Name], source.planned[input.Name] = append(source.names, input.Name), number, input.State
+	}
+	return a
+}
+
+func (a *applier) run(ctx context.Context) error {
+	for {
+		changed := a.Lake.Changed()
+		pause, err := a.step(ctx)
+		if err != nil {
+			return err
+		}
+		timer := time.NewTimer(pause)
+		select {
+		case <-changed:
+		case <-a.stager.Moved():
+			a.lastMove = time.Now()
+		case <-timer.C:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		timer.Stop()
+	}
+}
+
+// step does what can be done now, and returns how long to wait if nothing else happens.
+func (a *applier) step(ctx context.Context) (time.Duration, error) {
+	if err := a.takeRequest(ctx); err != nil {
+		return 0, err
+	}
+	if time.Now().After(a.nextInspection) {
+		if err := a.inspect(ctx); err != nil {
+			return 0, err
+		}
+	}
+	for _, source := range a.feeds {
+		ends, err := source.newest()
+		if err != nil {
+			return 0, err
+		}
+		maps.Copy(a.newest, ends)
+	}
+	applied, err := a.applyNext(ctx)
+	if err == nil && !applied {
+		err = a.passOverGaps(ctx)
+	}
+	if err != nil {
+		return 0, err
+	}
+	published := a.report()
+	switch {
+	case applied:
+		return 0, nil
+	case !published || !a.state.Loaded || !covers(a.state.Applied, a.newest):
+		return reportPace, nil
+	case a.plan.ReadsClock:
+		return time.Until(a.nextRefresh), nil
+	}
+	return time.Until(a.nextInspection), nil
+}
+
+func (a *applier) takeRequest(ctx context.Context) error {
+	ticket, unanswered := a.Reporter.Unanswered()
+	if !unanswered || a.request != nil {
+		return nil
+	}
+	for _, source := range a.feeds {
+		if err := source.history.Sync(ctx); err != nil {
+			return err
+		}
+	}
+	a.request, a.nextInspection = &request{ticket: ticket, goals: map[string]warehouse.Offsets{}}, time.Time{}
+	return nil
+}
+
+// inspect makes sure that the warehouse holds what we think, and shows it to readers.
+func (a *applier) inspect(ctx context.Context) error {
+	stored, err := a.Warehouse.State(ctx, a.Definition.Spec())
+	if err != nil {
+		return err
+	}
+	if stored == nil || stored.Generation != a.state.Generation || stored.Loaded != a.state.Loaded ||
+		!covers(stored.Applied, a.state.Applied) || !covers(a.state.Applied, stored.Applied) {
+		return warehouse.ErrStale
+	}
+	a.nextInspection = time.Now().Add(inspectPace)
+	return a.Warehouse.Expose(ctx, a.Definition.Spec(), a.Definition.Promoted)
+}
+
+// applyNext moves the result to the newest checkpoints that are staged, if there is reason to.
+func (a *applier) applyNext(ctx context.Context) (applied bool, err error) {
+	now := time.Now()
+	if a.request == nil && now.Before(a.restUntil) {
+		return false, nil
+	}
+	staged, to, current := a.stager.Offsets(), warehouse.Offsets{}, maps.Clone(a.currentAt)
+	maps.Copy(to, a.state.Applied)
+	moved, complete := false, true
+	for name, source := range a.feeds {
+		next := source.pick(staged, a.state.Applied, a.state.Loaded)
+		if next != nil {
+			maps.Copy(to, next.offsets)
+			current[name] = next.currentAt
+		}
+		moved, complete = moved || next != nil, complete && next != nil
+	}
+	refresh := a.request != nil && !a.request.refreshed && (a.plan.ReadsClock || a.state.Failure != "") || a.plan.ReadsClock && now.After(a.nextRefresh)
+	if a.state.Loaded && !moved && !refresh || !a.state.Loaded && !complete {
+		return false, nil
+	}
+	if !a.state.Loaded {
+		a.reported = time.Time{}
+		a.report()
+	}
+	return true, a.apply(ctx, to, current)
+}
+
+func (a *applier) apply(ctx context.Context, to warehouse.Offsets, current map[string]time.Time) error {
+	note, err := json.Marshal(position{CurrentAt: oldest(current)})
+	if err != nil {
+		return err
+	}
+	started := time.Now()
+	result, err := a.Warehouse.Apply(ctx, a.plan, a.state.Generation, a.state.Applied, to, note)
+	if err != nil {
+		return err
+	}
+	took, step := time.Since(started), "apply"
+	if !a.state.Loaded || a.state.Failure != result.Failure {
+		a.nextInspection, a.reported = time.Time{}, time.Time{}
+	}
+	if !a.state.Loaded {
+		step = "load"
+	} else if a.plan.Strategy == "full" || result.Failure != "" {
+		a.restUntil = time.Now().Add(restPerRerun * took)
+	}
+	a.Metrics.batches.WithLabelValues(a.Definition.Name(), step).Observe(took.Seconds())
+	if result.Failure != "" {
+		a.Metrics.Errors.WithLabelValues(a.Definition.Name()).Inc()
+	}
+	a.state.Loaded, a.state.Applied, a.state.Failure, a.currentAt = true, to, result.Failure, current
+	a.nextRefresh = time.Now().Add(max(clockPace, restPerRerun*took))
+	if a.request != nil {
+		a.request.refreshed = true
+	}
+	if a.nextInspection.IsZero() {
+		return a.inspect(ctx)
+	}
+	return nil
+}
+
+func oldest(times map[string]time.Time) time.Time {
+	first := time.Now().UTC()
+	for _, at := range times {
+		if at.Before(first) {
+			first = at
+		}
+	}
+	return first
+}
+
+var errFound = errors.New("a record is there")
+
+// passOverGaps lets staging reach a checkpoint whose last record is no longer there to be read.
+func (a *applier) passOverGaps(ctx context.Context) error {
+	if time.Since(a.lastMove) < stallTime {
+		return nil
+	}
+	a.lastMove = time.Now()
+	staged := a.stager.Offsets()
+	for _, source := range a.feeds {
+		if source.pinned == nil {
+			continue
+		}
+		for partition, end := range source.pinned.offsets {
+			if staged[partition] >= end {
+				continue
+			}
+			table := a.inputs[partition.Input].State
+			switch err := a.Lake.ReadPartition(ctx, table, partition.Number, staged[partition], end, func(streams.Record) error { return errFound }); {
+			case errors.Is(err, errFound):
+				// Staging is only slow, and the other partitions can wait for it.
+				return nil
+			case err != nil:
+				return err
+			}
+			a.stager.Skip(partition, staged[partition], end)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+// Package job keeps one version of a view current: it plans, stages and applies.
+package job
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/data-sponge/datasponge/views/internal/warehouse"
+)
+
+// A Version is the stored definition of one version of a view.
+type Version struct {
+	Number int `json:"number"`
+	// ID differs between two versions that had the same name and number in turn.
+	ID string `json:"id"`
+	// Revision counts the changes to this definition, and Rebuilds the rebuilds asked for.
+	Revision int        `json:"revision"`
+	Rebuilds int        `json:"rebuilds,omitempty"`
+	SQL      string     `json:"sql"`
+	TimeZone string     `json:"time_zone,omitempty"`
+	Indexes  [][]string `json:"indexes,omitempty"`
+	Grants   []string   `json:"grants,omitempty"`
+	Paused   bool       `json:"paused,omitempty"`
+	Created  time.Time  `json:"created"`
+}
+
+// A Definition is all that one job is told.
+type Definition struct {
+	View     string
+	Promoted bool
+	Version
+}
+
+// Name is the job's name, and the version's table in the schema views.
+func (d Definition) Name() string { return fmt.Sprintf("%s_v%d", d.View, d.Number) }
+
+// Spec describes the version to the warehouse.
+func (d Definition) Spec() warehouse.Spec {
+	return warehouse.Spec{Name: d.View, Version: d.Number, ID: d.ID, SQL: d.SQL, TimeZone: d.TimeZone, Indexes: d.Indexes, Grants: d.Grants}
+}
+
+// The states of a version.
+const (
+	Starting   = "starting"
+	Loading    = "loading"
+	Rebuilding = "rebuilding"
+	Running    = "running"
+	Paused     = "paused"
+	Held       = "held"
+)
+
+// A Report is what a version's job says of itself.
+type Report struct {
+	ID       string   `json:"definition_id"`
+	Revision int      `json:"definition_revision"`
+	State    string   `json:"state"`
+	Fault    string   `json:"fault,omitempty"`
+	Strategy string   `json:"strategy,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+	// Progress is the share of a load's records that is staged.
+	Progress float64 `json:"progress,omitempty"`
+	// CurrentAt is a time at which the applied offsets were the ledger's newest.
+	CurrentAt time.Time     `json:"current_at,omitzero"`
+	Inputs    []InputReport `json:"inputs,omitempty"`
+}
+
+// An InputReport says how far one table is applied.
+type InputReport struct {
+	Source  string  `json:"source"`
+	Table   string  `json:"table"`
+	Applied []int64 `json:"applied"`
+}

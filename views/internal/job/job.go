@@ -1,0 +1,170 @@
+package job
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/data-sponge/datasponge/streams"
+	"github.com/data-sponge/datasponge/views/internal/stage"
+	"github.com/data-sponge/datasponge/views/internal/warehouse"
+)
+
+// A Job is all that keeping one version current takes.
+type Job struct {
+	Lake       *streams.Lake
+	Warehouse  *warehouse.Warehouse
+	Metrics    *Metrics
+	Definition Definition
+	Reporter   *streams.Reporter[Report]
+}
+
+// A label says what a version's private state was built from. It is stored with that state.
+type label struct {
+	Rebuilds int          `json:"rebuilds"`
+	Inputs   []inputLabel `json:"inputs"`
+	Started  time.Time    `json:"started"`
+	// Rebuild is true if readers had rows when this state was begun.
+	Rebuild bool `json:"rebuild,omitempty"`
+}
+
+type inputLabel struct {
+	Topic     string `json:"topic"`
+	Epoch     string `json:"epoch"`
+	KeySchema int    `json:"key_schema"`
+}
+
+// A position is stored with each apply.
+type position struct {
+	CurrentAt time.Time `json:"current_at"`
+}
+
+// errReplan ends a run whose inputs or stored state are no longer as it found them.
+var errReplan = errors.New("plan again")
+
+// Run keeps the version current until ctx ends or something fails.
+func (j Job) Run(ctx context.Context) error {
+	forced := ""
+	for restarts := 0; ; restarts++ {
+		started := time.Now()
+		err := j.runOnce(ctx, forced)
+		if time.Since(started) > 10*time.Second {
+			restarts = 0
+		}
+		switch {
+		case errors.Is(err, errReplan):
+			forced = ""
+		case errors.Is(err, warehouse.ErrStale) && restarts < 3:
+			forced = ""
+		case errors.Is(err, warehouse.ErrRebuild) && forced == "":
+			forced = err.Error()
+		default:
+			return err
+		}
+	}
+}
+
+func (j Job) runOnce(ctx context.Context, forced string) error {
+	planned, inputs, err := Plan(ctx, j.Lake, j.Warehouse, j.Definition)
+	if err != nil {
+		return err
+	}
+	var tables []streams.TableState
+	var topics []string
+	for _, input := range inputs {
+		tables, topics = append(tables, input.State), append(topics, input.State.Topic)
+	}
+	state, built, err := j.prepare(ctx, planned, tables, forced)
+	if err != nil {
+		return err
+	}
+	name := j.Definition.Name()
+	stager := stage.New(stage.Config{
+		Lake: j.Lake, Warehouse: j.Warehouse, Plan: planned, Generation: state.Generation, Tables: tables, Staged: state.Staged,
+		Observe: func(records int, took time.Duration) {
+			j.Metrics.records.WithLabelValues(name).Add(float64(records))
+			j.Metrics.batches.WithLabelValues(name, "stage").Observe(took.Seconds())
+		},
+	})
+	workers, ctx := errgroup.WithContext(ctx)
+	workers.Go(func() error { return newApplier(j, planned, inputs, state, built, stager).run(ctx) })
+	if len(topics) > 0 {
+		workers.Go(func() error { return stager.Run(ctx) })
+		workers.Go(func() error { return j.group().Run(ctx, topics, stager) })
+	}
+	return workers.Wait()
+}
+
+func (j Job) group() streams.Group { return j.Lake.Group(j.Definition.View, j.Definition.Number) }
+
+// prepare returns the version's private state, made afresh if what is stored cannot go on.
+func (j Job) prepare(ctx context.Context, planned *warehouse.Plan, tables []streams.TableState, reason string) (*warehouse.State, label, error) {
+	wanted := label{Rebuilds: j.Definition.Rebuilds, Started: time.Now().UTC()}
+	for _, table := range tables {
+		wanted.Inputs = append(wanted.Inputs, inputLabel{table.Topic, table.Epoch, table.KeySchema})
+	}
+	state, err := j.Warehouse.State(ctx, j.Definition.Spec())
+	if err != nil {
+		return nil, wanted, err
+	}
+	if state != nil {
+		var built label
+		_ = json.Unmarshal(state.Label, &built)
+		switch {
+		case reason != "":
+		case built.Rebuilds != wanted.Rebuilds:
+			reason = "it was asked for"
+		case state.Fingerprint != planned.Fingerprint:
+			reason = "a column that it uses has changed"
+		case !slices.Equal(built.Inputs, wanted.Inputs):
+			reason = "an input has a new key or a new topic"
+		default:
+			if reason, err = j.checkOffsets(ctx, state, built, tables); err != nil || reason == "" {
+				return state, built, err
+			}
+		}
+		wanted.Rebuild = state.Loaded || built.Rebuild
+		j.Lake.Logger().Info("rebuilding a view", "view", j.Definition.Name(), "because", reason)
+		j.Metrics.rebuilds.WithLabelValues(j.Definition.Name()).Inc()
+	}
+	encoded, err := json.Marshal(wanted)
+	if err != nil {
+		return nil, wanted, err
+	}
+	state, err = j.Warehouse.Reset(ctx, planned, encoded)
+	return state, wanted, err
+}
+
+// checkOffsets returns why the stored offsets cannot be gone on from, or "" if they can.
+func (j Job) checkOffsets(ctx context.Context, state *warehouse.State, built label, tables []streams.TableState) (string, error) {
+	staged, applied := stage.ByTopic(tables, state.Staged), stage.ByTopic(tables, state.Applied)
+	if rewound, err := j.group().Rewound(ctx, staged); err != nil || rewound {
+		return "its consumer group was rewound", err
+	}
+	away := time.Since(currentAt(state, built)) >= j.Lake.Settings().TombstoneRetention
+	for _, table := range tables {
+		ends, err := j.Lake.StableEnds(ctx, table.Topic)
+		if err != nil {
+			return "", err
+		}
+		for partition, end := range table.Ends {
+			switch {
+			case applied[table.Topic][partition] > end || staged[table.Topic][partition] > max(end, ends[partition]):
+				return "the ledger has lost records that it had read", nil
+			case away && staged[table.Topic][partition] < end:
+				return "it was away for longer than tombstones are kept", nil
+			}
+		}
+	}
+	return "", nil
+}
+
+func currentAt(state *warehouse.State, built label) time.Time {
+	stored := position{CurrentAt: built.Started}
+	_ = json.Unmarshal(state.Position, &stored)
+	return stored.CurrentAt
+}

@@ -1,0 +1,76 @@
+package job
+
+import (
+	"time"
+
+	"github.com/data-sponge/datasponge/views/internal/warehouse"
+)
+
+// report publishes the applier's state, and answers the request if it has been served.
+// It returns false if it is too soon for another report.
+func (a *applier) report() bool {
+	served := a.requestIsServed()
+	if !served && time.Since(a.reported) < reportPace {
+		return false
+	}
+	report := Report{
+		ID: a.Definition.ID, Revision: a.Definition.Revision, State: Running, Fault: a.state.Failure,
+		Strategy: a.plan.Strategy, Warnings: a.plan.Warnings,
+	}
+	if len(a.inputs) > 0 {
+		report.CurrentAt = oldest(a.currentAt)
+	}
+	for number, input := range a.inputs {
+		applied := make([]int64, len(input.State.Ends))
+		for partition := range applied {
+			applied[partition] = a.state.Applied[warehouse.Partition{Input: number, Number: int32(partition)}]
+		}
+		report.Inputs = append(report.Inputs, InputReport{input.Source, input.Name, applied})
+	}
+	switch {
+	case !a.state.Loaded && a.built.Rebuild:
+		report.State, report.Progress = Rebuilding, a.progress()
+	case !a.state.Loaded:
+		report.State, report.Progress = Loading, a.progress()
+	case a.state.Failure != "":
+		report.State = Held
+	}
+	if served {
+		a.Reporter.Answer(a.request.ticket, report)
+		a.request = nil
+	} else {
+		a.Reporter.Report(report)
+	}
+	a.reported = time.Now()
+	// A later request may have come while this one was being served.
+	_, unanswered := a.Reporter.Unanswered()
+	return !served || !unanswered
+}
+
+func (a *applier) progress() float64 {
+	var staged, total int64
+	offsets := a.stager.Offsets()
+	for partition, end := range a.newest {
+		staged, total = staged+min(offsets[partition], end), total+end
+	}
+	return float64(staged) / float64(max(total, 1))
+}
+
+// requestIsServed reports whether the result shows the newest consistent checkpoints that there
+// were at the request. The asker has waited for the sources first, so those have all that it wants.
+func (a *applier) requestIsServed() bool {
+	if a.request == nil {
+		return false
+	}
+	served := a.state.Loaded && (a.request.refreshed || !a.plan.ReadsClock && a.state.Failure == "")
+	for name, source := range a.feeds {
+		if a.request.goals[name] == nil {
+			if goal := source.newestUsable(); goal != nil {
+				a.request.goals[name] = goal.offsets
+			}
+		}
+		goal := a.request.goals[name]
+		served = served && goal != nil && covers(a.state.Applied, goal)
+	}
+	return served
+}

@@ -1,0 +1,96 @@
+package job
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/data-sponge/datasponge/schemas"
+	"github.com/data-sponge/datasponge/streams"
+	"github.com/data-sponge/datasponge/views/internal/plan"
+	"github.com/data-sponge/datasponge/views/internal/warehouse"
+)
+
+// An Input is a ledger table that a query reads.
+type Input struct {
+	Source string
+	// Name is the table's name in the source's checkpoints.
+	Name  string
+	State streams.TableState
+}
+
+// Plan plans a version against the ledger as it is now. The inputs are in the plan's order.
+func Plan(ctx context.Context, lake *streams.Lake, store *warehouse.Warehouse, definition Definition) (*warehouse.Plan, []Input, error) {
+	query, err := plan.Parse(definition.SQL)
+	if err != nil {
+		return nil, nil, err
+	}
+	found, shapes, newest := map[plan.Ref]Input{}, map[plan.Ref]schemas.Table{}, map[string]streams.Checkpoint{}
+	for _, ref := range query.Refs() {
+		if _, known := newest[ref.Source]; !known {
+			if newest[ref.Source], err = newestOf(ctx, lake, query, ref); err != nil {
+				return nil, nil, err
+			}
+		}
+		if found[ref], shapes[ref], err = resolve(ctx, lake, query, ref, newest[ref.Source].Tables); err != nil {
+			return nil, nil, err
+		}
+	}
+	if err := store.Setup(ctx, lake.ID()); err != nil {
+		return nil, nil, err
+	}
+	planned, err := store.Plan(ctx, definition.Spec(), shapes)
+	if err != nil {
+		return nil, nil, err
+	}
+	inputs := make([]Input, len(planned.Inputs))
+	for i, input := range planned.Inputs {
+		inputs[i] = found[input.Ref]
+	}
+	return planned, inputs, nil
+}
+
+func newestOf(ctx context.Context, lake *streams.Lake, query *plan.Query, ref plan.Ref) (streams.Checkpoint, error) {
+	var sources []string
+	for _, source := range streams.NewStore[struct{ Name string }](lake, "source").All() {
+		sources = append(sources, source.Name)
+	}
+	if !slices.Contains(sources, ref.Source) {
+		cause, cure, _ := strings.Cut(streams.Unknown("source", ref.Source, sources, "a view reads only tables of the sources in `datasponge source list`").Error(), "; ")
+		return streams.Checkpoint{}, query.RefuseTable(ref, cause, cure)
+	}
+	history := lake.History(ref.Source)
+	err := history.Sync(ctx)
+	return history.Newest(), err
+}
+
+func resolve(ctx context.Context, lake *streams.Lake, query *plan.Query, ref plan.Ref, tables map[string]streams.TableState) (Input, schemas.Table, error) {
+	// A table of the default schema may be spelled with its schema too.
+	_, unqualified, _ := strings.Cut(ref.Table, ".")
+	for _, name := range []string{ref.Table, unqualified} {
+		state, exists := tables[name]
+		if !exists {
+			continue
+		}
+		codec, err := lake.Registry().Codec(ctx, state.KeySchema, state.ValueSchema)
+		if err != nil {
+			return Input{}, schemas.Table{}, err
+		}
+		shape := codec.Table()
+		if name != ref.Table && shape.Schema+"."+shape.Name != ref.Table {
+			continue
+		}
+		if state.Dropped {
+			return Input{}, shape, query.RefuseTable(ref, "table "+ref.String()+" was dropped or renamed in its source, or is no longer captured",
+				"bring it back, or create a version of the view without it")
+		}
+		return Input{ref.Source, name, state}, shape, nil
+	}
+	maps.DeleteFunc(tables, func(_ string, state streams.TableState) bool { return state.Dropped })
+	cure := "`datasponge status` lists its tables"
+	if nearest := plan.Nearest(ref.Table, slices.Sorted(maps.Keys(tables))); nearest != "" {
+		cure = "did you mean " + plan.Ref{Source: ref.Source, Table: nearest}.String() + "?"
+	}
+	return Input{}, schemas.Table{}, query.RefuseTable(ref, "there is no table "+ref.String(), cure)
+}

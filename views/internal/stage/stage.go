@@ -1,0 +1,215 @@
+// Package stage copies ledger records into a view's inbox.
+//
+// A batch and the offsets that it reaches commit in one transaction. If we crash just after
+// storing offset 41, Kafka's group may still say 38; the next session starts from the stored 42.
+package stage
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/data-sponge/datasponge/streams"
+	"github.com/data-sponge/datasponge/views/internal/warehouse"
+)
+
+const (
+	// batchBytes bounds memory: one batch fills while another is copied, and then readers block.
+	batchBytes = 2 << 20
+	// A batch is sent once no record has come for quietTime, or after gatherTime at the latest.
+	quietTime  = 2 * time.Millisecond
+	gatherTime = 100 * time.Millisecond
+)
+
+// Config says what to stage, and where.
+type Config struct {
+	Lake       *streams.Lake
+	Warehouse  *warehouse.Warehouse
+	Plan       *warehouse.Plan
+	Generation int64
+	// Tables has the ledger table of each of the plan's inputs.
+	Tables []streams.TableState
+	// Staged is the state of the inbox when the stager starts.
+	Staged warehouse.Offsets
+	// Observe is told of each batch.
+	Observe func(records int, took time.Duration)
+}
+
+// A Stager is the handler of a view's processor group.
+type Stager struct {
+	Config
+	inputs map[string]int
+	// readers has one reader for each partition number, since Goka runs those side by side.
+	readers []reader
+	filled  chan struct{}
+	moved   chan struct{}
+
+	mu sync.Mutex
+	// room is signalled when a full batch has been taken.
+	room    *sync.Cond
+	filling *warehouse.Batch
+	// next is where staged will be once every record that was taken is stored.
+	staged, next warehouse.Offsets
+	release      func(topic string, partition int32, next int64)
+	stopped      bool
+}
+
+// New returns a stager. It stores nothing until Run is called.
+func New(config Config) *Stager {
+	s := &Stager{
+		Config: config, inputs: map[string]int{}, readers: make([]reader, config.Lake.Settings().Partitions),
+		filled: make(chan struct{}, 1), moved: make(chan struct{}, 1), filling: warehouse.NewBatch(config.Plan),
+		staged: warehouse.Offsets{}, next: warehouse.Offsets{},
+	}
+	s.room = sync.NewCond(&s.mu)
+	maps.Copy(s.staged, config.Staged)
+	maps.Copy(s.next, config.Staged)
+	for input, table := range config.Tables {
+		s.inputs[table.Topic] = input
+	}
+	return s
+}
+
+// Offsets returns how far the inbox goes.
+func (s *Stager) Offsets() warehouse.Offsets {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return maps.Clone(s.staged)
+}
+
+// Moved receives after Offsets has changed.
+func (s *Stager) Moved() <-chan struct{} { return s.moved }
+
+// ByTopic spells offsets as Kafka's tools see them.
+func ByTopic(tables []streams.TableState, offsets warehouse.Offsets) map[string][]int64 {
+	byTopic := make(map[string][]int64, len(tables))
+	for input, table := range tables {
+		byTopic[table.Topic] = make([]int64, len(table.Ends))
+		for number := range table.Ends {
+			byTopic[table.Topic][number] = offsets[warehouse.Partition{Input: input, Number: int32(number)}]
+		}
+	}
+	return byTopic
+}
+
+// Begin starts a session from the stored offsets. Record passes over what it has already taken.
+func (s *Stager) Begin(_ context.Context, release func(string, int32, int64)) (map[string][]int64, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.release = release
+	return ByTopic(s.Tables, s.staged), nil
+}
+
+// Record adds one record to the batch, and blocks while the warehouse is behind.
+func (s *Stager) Record(ctx context.Context, record streams.Record) error {
+	input := s.inputs[record.Topic]
+	change, wanted, err := s.readers[record.Partition].decode(ctx, &s.Config, input, record)
+	if err != nil {
+		if err = s.Lake.Undecodable(s.Tables[input].Epoch, record, err); err != nil {
+			return err
+		}
+	}
+	partition := warehouse.Partition{Input: input, Number: record.Partition}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.filling.Bytes() >= batchBytes && !s.stopped {
+		s.room.Wait()
+	}
+	if record.Offset < s.next[partition] || s.stopped {
+		return nil
+	}
+	if wanted {
+		s.filling.Add(input, change)
+	}
+	s.next[partition] = record.Offset + 1
+	nudge(s.filled)
+	return nil
+}
+
+// Skip moves a partition from one offset to a later one, where Kafka has no record between them.
+func (s *Stager) Skip(partition warehouse.Partition, from, to int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.next[partition] == from {
+		s.next[partition] = to
+		nudge(s.filled)
+	}
+}
+
+func nudge(signal chan struct{}) {
+	select {
+	case signal <- struct{}{}:
+	default:
+	}
+}
+
+// Run stores batches until ctx ends or the warehouse fails.
+func (s *Stager) Run(ctx context.Context) error {
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.stopped = true
+		s.room.Broadcast()
+	}()
+	spare := warehouse.NewBatch(s.Plan)
+	for {
+		select {
+		case <-s.filled:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		s.gather()
+		batch, from, to := s.take(spare)
+		if len(to) > 0 {
+			started := time.Now()
+			if err := s.Warehouse.Stage(ctx, s.Plan, s.Generation, batch, from, to); err != nil {
+				return err
+			}
+			s.Observe(batch.Len(), time.Since(started))
+			s.stored(to)
+		}
+		batch.Reset()
+		spare = batch
+	}
+}
+
+// gather lets a burst of records arrive, so that they share a transaction.
+func (s *Stager) gather() {
+	for size, deadline := -1, time.Now().Add(gatherTime); time.Now().Before(deadline); time.Sleep(quietTime) {
+		s.mu.Lock()
+		now := s.filling.Bytes()
+		s.mu.Unlock()
+		if now == size || now >= batchBytes {
+			return
+		}
+		size = now
+	}
+}
+
+// take swaps the filling batch for an empty one, and returns it with the offsets that it moves.
+func (s *Stager) take(empty *warehouse.Batch) (batch *warehouse.Batch, from, to warehouse.Offsets) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	batch, s.filling = s.filling, empty
+	s.room.Broadcast()
+	from, to = warehouse.Offsets{}, warehouse.Offsets{}
+	for partition, next := range s.next {
+		if next != s.staged[partition] {
+			from[partition], to[partition] = s.staged[partition], next
+		}
+	}
+	return batch, from, to
+}
+
+func (s *Stager) stored(offsets warehouse.Offsets) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for partition, next := range offsets {
+		s.staged[partition] = next
+		if s.release != nil {
+			s.release(s.Tables[partition.Input].Topic, partition.Number, next)
+		}
+	}
+	nudge(s.moved)
+}

@@ -1,0 +1,143 @@
+// Package views keeps Postgres tables equal to SQL queries over the ledger.
+//
+// Rows and the offsets that produced them commit in one transaction, and only at points
+// that a source's checkpoint calls consistent. All of it can be rebuilt from Kafka.
+package views
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/data-sponge/datasponge/streams"
+	"github.com/data-sponge/datasponge/views/internal/job"
+	"github.com/data-sponge/datasponge/views/internal/plan"
+	"github.com/data-sponge/datasponge/views/internal/warehouse"
+)
+
+// Rows is the result of a query, as text.
+type Rows = warehouse.Rows
+
+// A view is the stored definition of a view.
+type view struct {
+	Name     string        `json:"name"`
+	Promoted int           `json:"promoted"`
+	Versions []job.Version `json:"versions"`
+	// Last is the highest number given so far. Numbers are not used again.
+	Last int `json:"last"`
+}
+
+func (v view) definitions() []job.Definition {
+	definitions := make([]job.Definition, len(v.Versions))
+	for i, version := range v.Versions {
+		definitions[i] = job.Definition{View: v.Name, Promoted: version.Number == v.Promoted, Version: version}
+	}
+	return definitions
+}
+
+// A Manager keeps a lake's views, and runs their processors on this node.
+type Manager struct {
+	lake      *streams.Lake
+	warehouse *warehouse.Warehouse
+	views     streams.Store[view]
+	board     streams.Board[job.Report]
+	metrics   *job.Metrics
+	// inputs caches inputsOf, by the id of a version.
+	inputs sync.Map
+}
+
+// NewManager returns a manager even while the warehouse is away. Processors start with Run.
+func NewManager(ctx context.Context, lake *streams.Lake, warehouseURL string, metrics prometheus.Registerer) (*Manager, error) {
+	store, err := warehouse.Open(ctx, warehouseURL)
+	if err != nil {
+		return nil, err
+	}
+	return &Manager{
+		lake: lake, warehouse: store, metrics: job.NewMetrics(metrics),
+		views: streams.NewStore[view](lake, "view"), board: streams.NewBoard[job.Report](lake, "view"),
+	}, nil
+}
+
+// Close ends the connections to the warehouse. Run must have returned.
+func (m *Manager) Close() { m.warehouse.Close() }
+
+// Ping fails, with the cause and the cure, unless the warehouse is ready. It sets up a new one.
+// A warehouse that answers, and will not have us, is a *streams.Refusal.
+func (m *Manager) Ping(ctx context.Context) error {
+	err := m.warehouse.Setup(ctx, m.lake.ID())
+	var rejection *pgconn.PgError
+	switch {
+	case errors.As(err, &rejection) && (strings.HasPrefix(rejection.Code, "28") || rejection.Code == "3D000"):
+		return streams.Refuse("the warehouse said: %w; check the user, password and database in --warehouse", rejection)
+	case errors.As(err, new(*pgconn.ConnectError)) || errors.Is(err, context.DeadlineExceeded):
+		lines := strings.Split(err.Error(), "\n")
+		return fmt.Errorf("no answer from the warehouse: %s; start it or mend the network, and views catch up by themselves", strings.TrimSpace(lines[len(lines)-1]))
+	}
+	return refused(err)
+}
+
+// Run keeps every view current until ctx ends.
+func (m *Manager) Run(ctx context.Context) {
+	streams.Supervise(ctx, m.lake, m.jobs, m.work, m.cleanUp)
+}
+
+func (m *Manager) jobs() map[string]job.Definition {
+	jobs := map[string]job.Definition{}
+	for _, stored := range m.views.All() {
+		for _, definition := range stored.definitions() {
+			jobs[definition.Name()] = definition
+		}
+	}
+	return jobs
+}
+
+func (m *Manager) work(ctx context.Context, definition job.Definition) {
+	// While the job is not applying, its report keeps the offsets that it had reached.
+	report := func(state, fault string) job.Report {
+		last, _ := m.board.Report(definition.Name())
+		if last.ID != definition.ID {
+			last = job.Report{ID: definition.ID}
+		}
+		last.Revision, last.State, last.Fault = definition.Revision, state, fault
+		return last
+	}
+	m.board.Work(ctx, definition.Name(), func(ctx context.Context, reporter *streams.Reporter[job.Report]) error {
+		if definition.Paused {
+			return reporter.Idle(ctx, report(job.Paused, ""))
+		}
+		return job.Job{Lake: m.lake, Warehouse: m.warehouse, Metrics: m.metrics, Definition: definition, Reporter: reporter}.Run(ctx)
+	}, func(err error) job.Report {
+		m.metrics.Errors.WithLabelValues(definition.Name()).Inc()
+		return report(job.Held, err.Error())
+	})
+}
+
+// cleanUp runs once a dropped version's job has stopped. Forgetting its report tells Drop so.
+func (m *Manager) cleanUp(ctx context.Context, definition job.Definition) {
+	m.metrics.Forget(definition.Name())
+	m.inputs.Delete(definition.ID)
+	err := errors.Join(m.lake.Group(definition.View, definition.Number).Delete(ctx), m.board.Forget(ctx, definition.Name()))
+	if err != nil && ctx.Err() == nil {
+		m.lake.Logger().Warn("cannot clean up after a dropped view", "view", definition.Name(), "error", err)
+	}
+}
+
+// Query runs one SELECT on the views, read-only, and returns at most limit rows.
+func (m *Manager) Query(ctx context.Context, sql string, limit int, timeout time.Duration) (*Rows, error) {
+	rows, err := m.warehouse.Query(ctx, sql, limit, timeout)
+	return rows, refused(err)
+}
+
+// refused marks an error in the user's SQL as a refusal.
+func refused(err error) error {
+	if errors.As(err, new(*plan.Refusal)) {
+		return streams.Refuse("%w", err)
+	}
+	return err
+}

@@ -1,0 +1,184 @@
+package views
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/data-sponge/datasponge/streams"
+	"github.com/data-sponge/datasponge/views/internal/job"
+	"github.com/data-sponge/datasponge/views/internal/plan"
+)
+
+// A Status is the definition and state of one version of a view.
+type Status struct {
+	Request
+	Version  int    `json:"version"`
+	Promoted bool   `json:"promoted"`
+	Table    string `json:"table" doc:"The version's name in the warehouse"`
+	Group    string `json:"group" doc:"The version's Kafka consumer group"`
+	State    string `json:"state" doc:"starting, loading, rebuilding, running, stale, paused or held"`
+	Strategy string `json:"strategy,omitempty"`
+	// Inputs names, for each source, the tables that the version reads.
+	Inputs     map[string][]string `json:"inputs,omitempty"`
+	LagRecords int64               `json:"lag_records" doc:"Ledger offsets not yet applied"`
+	LagSeconds float64             `json:"lag_seconds" doc:"Age of the oldest ledger change not yet applied"`
+	Progress   float64             `json:"progress" doc:"From 0 to 1 during a load or rebuild, and 1 otherwise"`
+	Fault      string              `json:"fault,omitempty" doc:"The cause and the cure"`
+	Warnings   []string            `json:"warnings,omitempty"`
+}
+
+// Names lists the views.
+func (m *Manager) Names() []string {
+	var names []string
+	for _, stored := range m.views.All() {
+		names = append(names, stored.Name)
+	}
+	return names
+}
+
+// List returns the status of every version of every view.
+func (m *Manager) List() []Status {
+	statuses := []Status{}
+	for _, stored := range m.views.All() {
+		for _, definition := range stored.definitions() {
+			statuses = append(statuses, m.statusOf(definition))
+		}
+	}
+	return statuses
+}
+
+// Show returns the status of one version of a view, or of all for 0.
+func (m *Manager) Show(name string, number int) ([]Status, error) {
+	definitions, err := m.find(name, number)
+	statuses := make([]Status, len(definitions))
+	for i, definition := range definitions {
+		statuses[i] = m.statusOf(definition)
+	}
+	return statuses, err
+}
+
+func (m *Manager) statusOf(d job.Definition) Status {
+	status := Status{
+		Request: Request{Name: d.View, SQL: d.SQL, TimeZone: d.TimeZone, Indexes: d.Indexes, Grants: d.Grants},
+		Version: d.Number, Promoted: d.Promoted, Table: "views." + d.Name(), Group: m.lake.Group(d.View, d.Number).Name(),
+		State: job.Starting, Inputs: m.inputsOf(d),
+	}
+	report, _ := m.board.Report(d.Name())
+	if report.ID != d.ID {
+		return status
+	}
+	status.Strategy, status.Warnings = report.Strategy, report.Warnings
+	if report.Revision >= d.Revision {
+		status.State, status.Fault, status.Progress = report.State, report.Fault, report.Progress
+		if status.State == job.Running {
+			status.Progress = 1
+		}
+	}
+	for _, input := range report.Inputs {
+		records, since := m.lagOf(input, report.CurrentAt)
+		if status.LagRecords += records; records > 0 {
+			status.LagSeconds = max(status.LagSeconds, time.Since(since).Seconds())
+		}
+	}
+	return status
+}
+
+// lagOf works lag out from the ledger, so that it keeps growing for a view that is held or paused.
+func (m *Manager) lagOf(input job.InputReport, currentAt time.Time) (records int64, since time.Time) {
+	first := true
+	reached, found := m.lake.History(input.Source).Find([]string{input.Table}, func(checkpoint streams.Checkpoint) bool {
+		var behind int64
+		for partition, end := range checkpoint.Tables[input.Table].Ends {
+			if partition < len(input.Applied) {
+				behind += max(end-input.Applied[partition], 0)
+			}
+		}
+		if first {
+			records, first = behind, false
+		}
+		return behind == 0
+	})
+	if found && reached.Superseded.After(currentAt) {
+		return records, reached.Superseded
+	}
+	return records, currentAt
+}
+
+// inputsOf reads a version's tables from its SQL, so that they are known before it first runs.
+func (m *Manager) inputsOf(d job.Definition) map[string][]string {
+	if known, found := m.inputs.Load(d.ID); found {
+		return known.(map[string][]string)
+	}
+	inputs := map[string][]string{}
+	if query, err := plan.Parse(d.SQL); err == nil {
+		for _, ref := range query.Refs() {
+			inputs[ref.Source] = append(inputs[ref.Source], ref.Table)
+		}
+	}
+	m.inputs.Store(d.ID, inputs)
+	return inputs
+}
+
+// An Explanation says how a version is kept current.
+type Explanation struct {
+	Name     string              `json:"name"`
+	Version  int                 `json:"version"`
+	Strategy string              `json:"strategy" doc:"delta or full"`
+	Reason   string              `json:"reason"`
+	Inputs   map[string][]string `json:"inputs" doc:"The columns that are kept of each table"`
+	Warnings []string            `json:"warnings,omitempty"`
+}
+
+// Explain plans one version, or the promoted one for 0.
+func (m *Manager) Explain(ctx context.Context, name string, number int) (Explanation, error) {
+	definitions, err := m.find(name, m.orPromoted(name, number))
+	if err != nil {
+		return Explanation{}, err
+	}
+	planned, _, err := job.Plan(ctx, m.lake, m.warehouse, definitions[0])
+	if err != nil {
+		return Explanation{}, refused(err)
+	}
+	explanation := Explanation{name, definitions[0].Number, planned.Strategy, planned.Reason, map[string][]string{}, planned.Warnings}
+	for _, input := range planned.Inputs {
+		explanation.Inputs[input.Ref.String()] = input.Columns
+	}
+	return explanation, nil
+}
+
+// Wait returns once the versions show the ledger's newest consistent checkpoints.
+func (m *Manager) Wait(ctx context.Context, versions []Status) error {
+	waiting, jobs := map[string]job.Definition{}, m.jobs()
+	for _, status := range versions {
+		name := job.Definition{View: status.Name, Version: job.Version{Number: status.Version}}.Name()
+		if definition, exists := jobs[name]; exists {
+			waiting[name] = definition
+		}
+	}
+	// An answer from a job that is about to be replaced does not count, and it is asked again.
+	for len(waiting) > 0 {
+		err := m.board.Ask(ctx, slices.Collect(maps.Keys(waiting)), func(name string, answer job.Report) error {
+			definition := waiting[name]
+			if answer.ID == definition.ID && answer.Revision < definition.Revision {
+				return nil
+			}
+			delete(waiting, name)
+			switch answer.State {
+			case job.Paused:
+				return fmt.Errorf("view %s is paused; run `datasponge view resume %s`", name, definition.View)
+			case job.Held:
+				return fmt.Errorf("view %s is held at its last good rows: %s", name, answer.Fault)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		jobs = m.jobs()
+		maps.DeleteFunc(waiting, func(name string, definition job.Definition) bool { return jobs[name].ID != definition.ID })
+	}
+	return nil
+}
