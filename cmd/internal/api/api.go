@@ -1,0 +1,106 @@
+// Package api is a node's HTTP API, with its OpenAPI document.
+package api
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"path"
+	"reflect"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/data-sponge/datasponge/cmd/internal/build"
+	"github.com/data-sponge/datasponge/cmd/internal/redact"
+	"github.com/data-sponge/datasponge/connectors"
+	"github.com/data-sponge/datasponge/streams"
+	"github.com/data-sponge/datasponge/views"
+)
+
+// Prefix is where the API's routes are.
+const Prefix = "/api/v1"
+
+// A Service answers for one lake.
+type Service struct {
+	Lake    *streams.Lake
+	Sources *connectors.Manager
+	Views   *views.Manager
+	// Warnings are shown in every status.
+	Warnings []string
+}
+
+func init() {
+	// Huma's own errors echo the value that failed, which may be a whole body with a password.
+	plain := huma.NewError
+	huma.NewError = func(status int, message string, causes ...error) huma.StatusError {
+		for _, cause := range causes {
+			var detail *huma.ErrorDetail
+			if errors.As(cause, &detail) {
+				message += "; " + detail.Location + ": " + detail.Message
+			}
+		}
+		return plain(status, redact.Passwords(message))
+	}
+}
+
+// Handler returns the routes under Prefix.
+func (s *Service) Handler() http.Handler {
+	config := huma.DefaultConfig("Data Sponge", build.Version())
+	config.OpenAPIPath = Prefix + "/openapi"
+	// The documentation page would load scripts from elsewhere.
+	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
+	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	config.Security = []map[string][]string{{"token": {}}}
+	mux := http.NewServeMux()
+	routes := humago.New(mux, config)
+	s.sourceRoutes(routes)
+	s.viewRoutes(routes)
+	s.lakeRoutes(routes)
+	s.tailRoute(routes)
+	return mux
+}
+
+// schemaName keeps apart the types of different rooms that share a name.
+func schemaName(t reflect.Type, hint string) string {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	room := map[string]string{"manager": "Source", "definition": "Source", "views": "View"}[path.Base(t.PkgPath())]
+	return room + huma.DefaultSchemaNamer(t, hint)
+}
+
+type reply[T any] struct{ Body T }
+
+// route adds an operation whose reply is JSON. endpoint is a method and a path below Prefix.
+func route[In, Out any](routes huma.API, id, endpoint, summary string, handle func(context.Context, *In) (Out, error)) {
+	method, below, _ := strings.Cut(endpoint, " ")
+	operation := huma.Operation{OperationID: id, Method: method, Path: Prefix + below, Summary: summary}
+	huma.Register(routes, operation, func(ctx context.Context, in *In) (*reply[Out], error) {
+		out, err := handle(ctx, in)
+		if err != nil {
+			return nil, asHTTP(err)
+		}
+		return &reply[Out]{out}, nil
+	})
+}
+
+func asHTTP(err error) error {
+	var refusal *streams.Refusal
+	switch {
+	case errors.As(err, &refusal) && refusal.Missing:
+		return huma.Error404NotFound(err.Error())
+	case refusal != nil:
+		return huma.Error422UnprocessableEntity(err.Error())
+	case errors.Is(err, context.Canceled):
+		return huma.Error503ServiceUnavailable("the server is stopping; try again once it is back")
+	}
+	return huma.Error503ServiceUnavailable(err.Error())
+}
+
+// Done is the reply of an operation that has nothing more to say.
+type Done struct {
+	OK bool `json:"ok"`
+}

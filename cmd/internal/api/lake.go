@@ -1,0 +1,42 @@
+package api
+
+import (
+	"context"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/data-sponge/datasponge/cmd/internal/build"
+	"github.com/data-sponge/datasponge/streams"
+)
+
+// Version names a build.
+type Version struct {
+	Version string `json:"version"`
+}
+
+// A RecordPlace names one record in Kafka.
+type RecordPlace struct {
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition" minimum:"0"`
+	Offset    int64  `json:"offset" minimum:"0"`
+}
+
+func (s *Service) lakeRoutes(routes huma.API) {
+	route(routes, "version", "GET /version", "Show the server's version", func(context.Context, *struct{}) (Version, error) {
+		return Version{build.Version()}, nil
+	})
+	route(routes, "status", "GET /status", "Show the state of every server, source, table and view", func(ctx context.Context, _ *struct{}) (Status, error) {
+		return s.status(ctx), nil
+	})
+	route(routes, "wait", "POST /wait", "Wait until the ledger and the views show all that the sources have committed",
+		func(ctx context.Context, in *struct{ Body Wait }) (Done, error) {
+			return Done{true}, s.wait(ctx, in.Body)
+		})
+	route(routes, "list-set-aside", "GET /set-aside", "List the records that were set aside", func(context.Context, *struct{}) ([]streams.Aside, error) {
+		return s.Lake.Asides(), nil
+	})
+	route(routes, "set-aside", "POST /set-aside", "Pass over an undecodable record, and reconcile its table",
+		func(ctx context.Context, in *struct{ Body RecordPlace }) (streams.Aside, error) {
+			return s.Sources.SetAside(ctx, in.Body.Topic, in.Body.Partition, in.Body.Offset)
+		})
+}

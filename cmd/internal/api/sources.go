@@ -1,0 +1,77 @@
+package api
+
+import (
+	"context"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/data-sponge/datasponge/connectors"
+	"github.com/data-sponge/datasponge/streams"
+)
+
+// SourceSettings say where a source is and how to capture it.
+type SourceSettings struct {
+	connectors.Address
+	connectors.Options
+}
+
+// A NewSource is a source to add.
+type NewSource struct {
+	Name string `json:"name"`
+	SourceSettings
+}
+
+// A SourceName is the path of a source's routes.
+type SourceName struct {
+	Name string `path:"name"`
+}
+
+func (s *Service) sourceRoutes(routes huma.API) {
+	route(routes, "list-sources", "GET /sources", "List the sources", func(context.Context, *struct{}) ([]connectors.Status, error) {
+		return s.Sources.List(), nil
+	})
+	route(routes, "add-source", "POST /sources", "Check a source, register its tables and start capture",
+		func(ctx context.Context, in *struct{ Body NewSource }) (connectors.Status, error) {
+			return s.Sources.Add(ctx, in.Body.Name, in.Body.Address, in.Body.Options)
+		})
+	route(routes, "check-source", "POST /source-checks", "Tell whether and how a source could be captured, changing nothing",
+		func(ctx context.Context, in *struct{ Body SourceSettings }) (connectors.Verdict, error) {
+			return s.Sources.Check(ctx, in.Body.Address, in.Body.Options)
+		})
+	route(routes, "show-source", "GET /sources/{name}", "Show a source", func(_ context.Context, in *SourceName) (connectors.Status, error) {
+		return s.Sources.Status(in.Name)
+	})
+	route(routes, "update-source", "PUT /sources/{name}", "Replace a source's options, and its address if one is given",
+		func(ctx context.Context, in *struct {
+			SourceName
+			Body SourceSettings
+		}) (connectors.Status, error) {
+			return s.Sources.Update(ctx, in.Name, in.Body.Address, in.Body.Options)
+		})
+	for verb, paused := range map[string]bool{"pause": true, "resume": false} {
+		route(routes, verb+"-source", "POST /sources/{name}/"+verb, strings.ToUpper(verb[:1])+verb[1:]+" capture",
+			func(ctx context.Context, in *SourceName) (connectors.Status, error) {
+				return s.Sources.SetPaused(ctx, in.Name, paused)
+			})
+	}
+	route(routes, "resync-source", "POST /sources/{name}/resync", "Reconcile a source's tables with the ledger",
+		func(ctx context.Context, in *struct {
+			SourceName
+			Table string `query:"table" doc:"One table; all by default"`
+		}) (connectors.Status, error) {
+			return s.Sources.Resync(ctx, in.Name, in.Table)
+		})
+	route(routes, "remove-source", "DELETE /sources/{name}", "Stop capture and forget a source",
+		func(ctx context.Context, in *struct {
+			SourceName
+			Purge bool `query:"purge" doc:"Delete its ledger topics too"`
+		}) (Done, error) {
+			for _, view := range s.Views.List() {
+				if view.Inputs[in.Name] != nil {
+					return Done{}, streams.Refuse("%s reads source %s; drop it first with `datasponge view drop %s`", view.Table, in.Name, view.Name)
+				}
+			}
+			return Done{true}, s.Sources.Remove(ctx, in.Name, in.Purge)
+		})
+}

@@ -1,0 +1,108 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/data-sponge/datasponge/connectors"
+	"github.com/data-sponge/datasponge/views"
+)
+
+const pingTimeout = 3 * time.Second
+
+// A Status is the state of a whole lake.
+type Status struct {
+	OK       bool                `json:"ok" doc:"False if anything has a fault"`
+	Servers  []Server            `json:"servers"`
+	Sources  []connectors.Status `json:"sources"`
+	Views    []views.Status      `json:"views"`
+	Warnings []string            `json:"warnings,omitempty"`
+}
+
+// A Server is Kafka, the registry or the warehouse.
+type Server struct {
+	Name  string `json:"name"`
+	Fault string `json:"fault,omitempty" doc:"The cause and the cure"`
+}
+
+// Faults lists each fault, with what has it.
+func (s Status) Faults() []string {
+	var faults []string
+	add := func(subject, fault string) {
+		if fault != "" {
+			faults = append(faults, subject+": "+fault)
+		}
+	}
+	for _, server := range s.Servers {
+		add(server.Name, server.Fault)
+	}
+	for _, source := range s.Sources {
+		add("source "+source.Name, source.Fault)
+		for _, table := range source.Tables {
+			add("table "+source.Name+"."+table.Name, table.Fault)
+		}
+	}
+	for _, view := range s.Views {
+		add(view.Table, view.Fault)
+	}
+	return faults
+}
+
+func (s *Service) status(ctx context.Context) Status {
+	status := Status{Servers: s.Servers(ctx), Sources: s.Sources.List(), Views: s.withStaleness(s.Views.List()), Warnings: s.Warnings}
+	status.OK = len(status.Faults()) == 0
+	return status
+}
+
+// Servers asks each server whether it is there.
+func (s *Service) Servers(ctx context.Context) []Server {
+	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	defer cancel()
+	servers := []Server{{Name: "kafka"}, {Name: "registry"}, {Name: "warehouse"}}
+	var pings sync.WaitGroup
+	for i, ping := range []func(context.Context) error{s.Lake.Ping, s.Lake.Registry().Ping, s.Views.Ping} {
+		pings.Go(func() {
+			if err := ping(ctx); err != nil {
+				servers[i].Fault = err.Error()
+			}
+		})
+	}
+	pings.Wait()
+	return servers
+}
+
+// withStaleness marks the views that have all that the ledger has, while the ledger itself stands still.
+func (s *Service) withStaleness(statuses []views.Status) []views.Status {
+	sources := map[string]connectors.Status{}
+	for _, source := range s.Sources.List() {
+		sources[source.Name] = source
+	}
+	for i := range statuses {
+		view := &statuses[i]
+		for _, name := range slices.Sorted(maps.Keys(view.Inputs)) {
+			if cause := standstill(sources[name], view.Inputs[name]); cause != "" {
+				view.Warnings = append(slices.Clip(view.Warnings), cause+", so this view gets no changes from it")
+				if view.State == "running" {
+					view.State = "stale"
+				}
+			}
+		}
+	}
+	return statuses
+}
+
+func standstill(source connectors.Status, tables []string) string {
+	if source.State == "held" || source.State == "paused" {
+		return fmt.Sprintf("source %s is %s", source.Name, source.State)
+	}
+	for _, table := range source.Tables {
+		if table.Fault != "" && slices.Contains(tables, table.Name) {
+			return fmt.Sprintf("table %s.%s is held", source.Name, table.Name)
+		}
+	}
+	return ""
+}

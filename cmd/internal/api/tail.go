@@ -1,0 +1,78 @@
+package api
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/data-sponge/datasponge/schemas"
+	"github.com/data-sponge/datasponge/streams"
+)
+
+// TailFailure starts the last line of a stream of changes that ends in a failure.
+const TailFailure = `{"error":`
+
+type tailRequest struct {
+	Table     string `query:"table" required:"true" doc:"SOURCE.TABLE"`
+	FromStart bool   `query:"from_start" doc:"Start at the oldest record, not at the present end"`
+	Once      bool   `query:"once" doc:"Stop at the present end"`
+}
+
+func (s *Service) tailRoute(routes huma.API) {
+	huma.Register(routes, huma.Operation{
+		OperationID: "tail", Method: http.MethodGet, Path: Prefix + "/changes", Summary: "Stream a table's changes as JSON lines",
+		Description: "Changes come in the order in which they were captured. A failure ends the stream with a line that has only the field error.",
+	}, func(ctx context.Context, in *tailRequest) (*huma.StreamResponse, error) {
+		source, table, _ := strings.Cut(in.Table, ".")
+		if len(table) > 1 && table[0] == '"' && table[len(table)-1] == '"' {
+			table = strings.ReplaceAll(table[1:len(table)-1], `""`, `"`)
+		}
+		state, err := s.Sources.Table(ctx, source, table)
+		if err != nil {
+			return nil, asHTTP(err)
+		}
+		return &huma.StreamResponse{Body: func(response huma.Context) {
+			response.SetHeader("Content-Type", "application/x-ndjson")
+			out := bufio.NewWriter(response.BodyWriter())
+			flush := func() {
+				_ = out.Flush()
+				response.BodyWriter().(http.Flusher).Flush()
+			}
+			defer flush()
+			if err := s.tail(ctx, in, source, table, state, out, flush); err != nil {
+				_ = json.NewEncoder(out).Encode(map[string]string{"error": asHTTP(err).Error()})
+			}
+		}}, nil
+	})
+}
+
+func (s *Service) tail(ctx context.Context, in *tailRequest, source, table string, state streams.TableState, out *bufio.Writer, flush func()) error {
+	from, epoch := state.Ends, state.Epoch
+	if in.FromStart {
+		from = make([]int64, len(state.Ends))
+	}
+	history := s.Lake.History(source)
+	return s.Lake.Await(ctx, func() (bool, error) {
+		newest, found := history.Find([]string{table}, func(streams.Checkpoint) bool { return true })
+		if state = newest.Tables[table]; !found || state.Epoch != epoch {
+			return false, errors.New("the table's topic was deleted; run the command again once `datasponge status` shows the table")
+		}
+		if !slices.Equal(from, state.Ends) {
+			err := s.Lake.Changes(ctx, state, from, func(codec *schemas.Codec, change schemas.Change) error {
+				_, err := out.Write(append(codec.AppendJSON(out.AvailableBuffer(), change), '\n'))
+				return err
+			})
+			if from = state.Ends; err != nil {
+				return false, err
+			}
+		}
+		flush()
+		return in.Once, nil
+	})
+}

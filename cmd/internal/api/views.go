@@ -1,0 +1,89 @@
+package api
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/data-sponge/datasponge/views"
+)
+
+// A ViewName picks a view, or one version of it.
+type ViewName struct {
+	Name    string `path:"name"`
+	Version int    `query:"version" minimum:"0" doc:"One version; by default all, or the promoted one for explain and rebuild"`
+}
+
+// A CreatedView is the version that has the SQL which was sent.
+type CreatedView struct {
+	views.Status
+	Created bool `json:"created" doc:"False if a version had this SQL already"`
+}
+
+// A Query is one SELECT on the views.
+type Query struct {
+	SQL            string  `json:"sql"`
+	Limit          int     `json:"limit,omitempty" minimum:"0" maximum:"1000000" doc:"Most rows to return; 1000 by default"`
+	TimeoutSeconds float64 `json:"timeout_seconds,omitempty" minimum:"0" maximum:"3600" doc:"30 by default"`
+}
+
+// A Result holds a query's rows, each value as Postgres prints it.
+type Result struct {
+	Columns   []Column    `json:"columns"`
+	Rows      [][]*string `json:"rows"`
+	Truncated bool        `json:"truncated"`
+}
+
+// A Column is one column of a Result.
+type Column struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+}
+
+func (s *Service) viewRoutes(routes huma.API) {
+	route(routes, "list-views", "GET /views", "List every version of every view", func(context.Context, *struct{}) ([]views.Status, error) {
+		return s.withStaleness(s.Views.List()), nil
+	})
+	route(routes, "create-view", "POST /views", "Make a view, or its next version",
+		func(ctx context.Context, in *struct{ Body views.Request }) (CreatedView, error) {
+			status, created, err := s.Views.Create(ctx, in.Body)
+			return CreatedView{status, created}, err
+		})
+	route(routes, "show-view", "GET /views/{name}", "Show a view's versions", func(_ context.Context, in *ViewName) ([]views.Status, error) {
+		statuses, err := s.Views.Show(in.Name, in.Version)
+		return s.withStaleness(statuses), err
+	})
+	route(routes, "explain-view", "GET /views/{name}/explain", "Tell how a view is kept current",
+		func(ctx context.Context, in *ViewName) (views.Explanation, error) {
+			return s.Views.Explain(ctx, in.Name, in.Version)
+		})
+	route(routes, "rebuild-view", "POST /views/{name}/rebuild", "Reset a view's offsets and replay the ledger",
+		func(ctx context.Context, in *ViewName) ([]views.Status, error) {
+			return s.Views.Rebuild(ctx, in.Name, in.Version)
+		})
+	for verb, paused := range map[string]bool{"pause": true, "resume": false} {
+		route(routes, verb+"-view", "POST /views/{name}/"+verb, strings.ToUpper(verb[:1])+verb[1:]+" a view",
+			func(ctx context.Context, in *ViewName) ([]views.Status, error) {
+				return s.Views.SetPaused(ctx, in.Name, in.Version, paused)
+			})
+	}
+	route(routes, "drop-view", "DELETE /views/{name}", "Remove a view's tables and consumer groups",
+		func(ctx context.Context, in *ViewName) (Done, error) {
+			return Done{true}, s.Views.Drop(ctx, in.Name, in.Version)
+		})
+	route(routes, "query", "POST /query", "Run one SELECT on the views", s.query)
+}
+
+func (s *Service) query(ctx context.Context, in *struct{ Body Query }) (Result, error) {
+	rows, err := s.Views.Query(ctx, in.Body.SQL, in.Body.Limit, time.Duration(in.Body.TimeoutSeconds*float64(time.Second)))
+	if err != nil {
+		return Result{}, err
+	}
+	result := Result{Columns: []Column{}, Rows: append([][]*string{}, rows.Values...), Truncated: rows.Truncated}
+	for _, column := range rows.Columns {
+		result.Columns = append(result.Columns, Column(column))
+	}
+	return result, nil
+}

@@ -1,0 +1,95 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/data-sponge/datasponge/streams"
+	"github.com/data-sponge/datasponge/views"
+)
+
+// Wait says what to wait for.
+type Wait struct {
+	Names          []string `json:"names,omitempty" doc:"Sources, views or versions such as sales_v2; everything by default"`
+	TimeoutSeconds float64  `json:"timeout_seconds,omitempty" minimum:"0" maximum:"31536000" doc:"No limit by default"`
+}
+
+var errTimeout = errors.New("timed out")
+
+func (s *Service) wait(ctx context.Context, request Wait) error {
+	sources, versions, err := s.awaited(request.Names)
+	if err != nil {
+		return err
+	}
+	if request.TimeoutSeconds > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, time.Duration(request.TimeoutSeconds*float64(time.Second)), errTimeout)
+		defer cancel()
+	}
+	if err := s.Lake.Ping(ctx); err != nil {
+		return err
+	}
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	go s.watchKafka(ctx, fail)
+
+	waitingFor := "the sources"
+	if err = s.Sources.Wait(ctx, sources); err == nil {
+		waitingFor, err = "the views", s.Views.Wait(ctx, versions)
+	}
+	switch cause := context.Cause(ctx); {
+	case err == nil:
+		return nil
+	case errors.Is(cause, errTimeout):
+		return fmt.Errorf("%s were still catching up when the time ran out; `datasponge status` shows how far they are", waitingFor)
+	case cause != nil:
+		return cause
+	}
+	return err
+}
+
+// watchKafka fails a wait when Kafka goes away, since no job could then say so.
+func (s *Service) watchKafka(ctx context.Context, fail context.CancelCauseFunc) {
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case <-time.After(2 * time.Second):
+			if err := s.Lake.Ping(ctx); err != nil {
+				fail(err)
+			}
+		}
+	}
+}
+
+// awaited returns the versions that names stand for, and for each source the tables that matter.
+func (s *Service) awaited(names []string) (sources map[string][]string, versions []views.Status, err error) {
+	all, sourceNames := s.Views.List(), s.Sources.Names()
+	isNamed := func(view views.Status, name string) bool {
+		name = strings.TrimPrefix(name, "views.")
+		return name == view.Name || "views."+name == view.Table
+	}
+	for _, name := range names {
+		if !slices.Contains(sourceNames, name) && !slices.ContainsFunc(all, func(view views.Status) bool { return isNamed(view, name) }) {
+			return nil, nil, streams.Unknown("source or view", name, append(sourceNames, s.Views.Names()...), "`datasponge status` lists them")
+		}
+	}
+	sources = map[string][]string{}
+	for _, view := range all {
+		if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return isNamed(view, name) }) {
+			versions = append(versions, view)
+			for source, tables := range view.Inputs {
+				sources[source] = append(sources[source], tables...)
+			}
+		}
+	}
+	for _, source := range sourceNames {
+		if len(names) == 0 || slices.Contains(names, source) {
+			sources[source] = nil
+		}
+	}
+	return sources, versions, nil
+}

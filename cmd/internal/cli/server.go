@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/data-sponge/datasponge/cmd/internal/client"
+	"github.com/data-sponge/datasponge/cmd/internal/node"
+	"github.com/data-sponge/datasponge/cmd/internal/redact"
+)
+
+// serverFlags are those that every server takes.
+type serverFlags struct {
+	node.Config
+	listen, logLevel, logFormat string
+}
+
+func (f *serverFlags) addTo(c *cobra.Command, folder string) {
+	home, _ := os.UserHomeDir()
+	flags := c.Flags()
+	flags.StringVar(&f.Dir, "data", filepath.Join(home, ".datasponge", folder), "folder for this server's files")
+	flags.StringVar(&f.listen, "listen", client.DefaultAddress, "address of the API, the registry and the metrics")
+	flags.StringVar(&f.Warehouse, "warehouse", "", "URL of the Postgres that holds the views")
+	flags.StringVar(&f.Lake.RegistryURL, "schema-registry", "", "URL of an outside schema registry, in place of the built-in one")
+	flags.StringVar(&f.Lake.Prefix, "prefix", "", "put before every Kafka name, so that lakes can share a cluster")
+	flags.IntVar(&f.Lake.Settings.Partitions, "partitions", 0, "partitions of each ledger topic, for a new lake (default 4)")
+	flags.DurationVar(&f.Lake.Settings.CompactionLag, "compaction-lag", 0, "how long every change stays readable, for a new lake (default 168h)")
+	flags.DurationVar(&f.Lake.Settings.TombstoneRetention, "tombstone-retention", 0, "how long a delete stays readable, for a new lake (default 720h)")
+	flags.StringVar(&f.logLevel, "log-level", "info", "debug, info, warn or error")
+	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
+	c.Long += "\n\nEach flag has a variable, such as DATASPONGE_WAREHOUSE for --warehouse. With DATASPONGE_TOKEN set,\n" +
+		"the API and the registry need that token. DATASPONGE_KEY encrypts the stored passwords of sources."
+	c.PreRunE = func(c *cobra.Command, _ []string) (err error) {
+		c.Flags().VisitAll(func(flag *pflag.Flag) {
+			variable := "DATASPONGE_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+			if value := os.Getenv(variable); value != "" && !flag.Changed && flag.Value.Set(value) != nil {
+				err = usage("%s is no valid value for --%s", variable, flag.Name)
+			}
+		})
+		return err
+	}
+}
+
+// start checks the flags, and begins to listen.
+func (f *serverFlags) start() (*node.Node, *slog.Logger, error) {
+	settings := f.Lake.Settings
+	if settings.Partitions < 0 || settings.Partitions > 1024 || settings.CompactionLag < 0 || settings.TombstoneRetention < 0 {
+		return nil, nil, usage("--partitions must be from 1 to 1024, and no duration may be negative")
+	}
+	logger, err := newLogger(f.logLevel, f.logFormat)
+	if err != nil {
+		return nil, nil, err
+	}
+	f.Lake.Key = os.Getenv("DATASPONGE_KEY")
+	server, err := node.Listen(f.listen, os.Getenv("DATASPONGE_TOKEN"), logger)
+	return server, logger, err
+}
+
+func newLogger(levelName, format string) (*slog.Logger, error) {
+	var level slog.Level
+	if level.UnmarshalText([]byte(levelName)) != nil {
+		return nil, usage("there is no log level %q; use debug, info, warn or error", levelName)
+	}
+	options := &slog.HandlerOptions{Level: level, ReplaceAttr: func(_ []string, attribute slog.Attr) slog.Attr {
+		if err, isError := attribute.Value.Any().(error); isError {
+			attribute.Value = slog.StringValue(redact.Passwords(err.Error()))
+		}
+		return attribute
+	}}
+	switch format {
+	case "text":
+		return slog.New(slog.NewTextHandler(os.Stderr, options)), nil
+	case "json":
+		return slog.New(slog.NewJSONHandler(os.Stderr, options)), nil
+	}
+	return nil, usage("there is no log format %q; use text or json", format)
+}

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/data-sponge/datasponge/cmd/internal/api"
+	"github.com/data-sponge/datasponge/connectors"
+)
+
+func addSourceFlags(c *cobra.Command, settings *api.SourceSettings) {
+	c.Flags().StringVar(&settings.PasswordEnv, "password-env", "", "read the password from this variable of the server")
+	c.Flags().StringVar(&settings.PasswordFile, "password-file", "", "read the password from this file on the server")
+	addOptionFlags(c.Flags(), &settings.Options)
+}
+
+// addOptionFlags takes what options holds as the defaults.
+func addOptionFlags(flags *pflag.FlagSet, o *connectors.Options) {
+	flags.StringVar(&o.Mode, "mode", o.Mode, "auto, poll or diff (default auto)")
+	flags.StringSliceVar(&o.Tables, "tables", o.Tables, "names or patterns of the tables to capture (default all)")
+	flags.StringVar(&o.Interval, "interval", o.Interval, "time between two looks at a table (default 5s)")
+	flags.StringVar(&o.Overlap, "overlap", o.Overlap, "how far behind its cursor a poll reads again (default 1m)")
+	flags.StringVar(&o.Reconcile, "reconcile", o.Reconcile, "time between two reconciles of a polled table, or 0 for never (default 1h)")
+	flags.StringSliceVar(&o.TimestampColumns, "timestamp-column", o.TimestampColumns, "COLUMN or TABLE.COLUMN that every write sets to the time")
+	flags.StringSliceVar(&o.IncrementingColumns, "incrementing-column", o.IncrementingColumns, "COLUMN or TABLE.COLUMN that rises with each new row")
+	flags.IntVar(&o.ScanRate, "scan-rate", o.ScanRate, "most rows a second that one scan reads (default no limit)")
+}
+
+// withChanges returns options with the flags that the user gave, and only those, put over them.
+func withChanges(c *cobra.Command, options connectors.Options) connectors.Options {
+	targets := pflag.NewFlagSet("", pflag.ContinueOnError)
+	addOptionFlags(targets, &options)
+	c.Flags().Visit(func(given *pflag.Flag) {
+		target := targets.Lookup(given.Name)
+		if target == nil {
+			return
+		}
+		// Neither can fail, as the value has passed through a flag of the same type.
+		if list, isList := given.Value.(pflag.SliceValue); isList {
+			_ = target.Value.(pflag.SliceValue).Replace(list.GetSlice())
+		} else {
+			_ = target.Value.Set(given.Value.String())
+		}
+	})
+	return options
+}

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/data-sponge/datasponge/cmd/internal/api"
+)
+
+func statusCommand() *cobra.Command {
+	var check bool
+	c := reporting("status", "Show each source, table and view, with the cause and cure of any fault", "datasponge status --check",
+		func(ctx context.Context, _ []string) (api.Status, error) {
+			return call[api.Status](ctx, http.MethodGet, "/status", nil)
+		}, showStatus, func(status api.Status) error {
+			if check && !status.OK {
+				return fmt.Errorf("the lake has %s", count(int64(len(status.Faults())), "fault"))
+			}
+			return nil
+		})
+	c.Flags().BoolVar(&check, "check", false, "exit with 1 if there is a fault")
+	return c
+}
+
+func showStatus(status api.Status) {
+	rows := [][]string{{"SOURCE", "STATE", "MODE", "ROWS", "LAG"}}
+	for _, source := range status.Sources {
+		rows = append(rows, []string{source.Name, source.State, "", "", ""})
+		for _, table := range source.Tables {
+			state, lag := table.State, ""
+			if source.State != "running" && source.State != "loading" {
+				state = source.State
+			} else if table.Estimate > 0 {
+				state += fmt.Sprintf(" %d%%", 100*table.Scanned/table.Estimate)
+			}
+			if !table.CurrentAt.IsZero() {
+				lag = seconds(max(0, time.Since(table.CurrentAt).Truncate(time.Second).Seconds()))
+			}
+			rows = append(rows, []string{"  " + table.Name, state, table.Mode, strconv.FormatInt(table.Rows, 10), lag})
+		}
+	}
+	if len(status.Sources) == 0 {
+		say("There are no sources; add one with `datasponge source add`.")
+	} else {
+		printTable(rows)
+	}
+	if len(status.Views) > 0 {
+		say("")
+		showViews(status.Views)
+	}
+	showNotes(status)
+}
+
+// showNotes prints the warnings and the faults.
+func showNotes(status api.Status) {
+	var notes []string
+	for _, warning := range status.Warnings {
+		notes = append(notes, "Warning: "+warning)
+	}
+	for _, source := range status.Sources {
+		for _, table := range source.Tables {
+			if table.Warning != "" {
+				notes = append(notes, fmt.Sprintf("Warning: table %s.%s: %s", source.Name, table.Name, table.Warning))
+			}
+		}
+	}
+	for _, view := range status.Views {
+		for _, warning := range view.Warnings {
+			notes = append(notes, fmt.Sprintf("Warning: %s: %s", view.Table, warning))
+		}
+	}
+	for _, fault := range status.Faults() {
+		notes = append(notes, "Fault: "+fault)
+	}
+	if len(notes) > 0 {
+		say("\n%s", strings.Join(notes, "\n"))
+	}
+}

@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"context"
+	"encoding/csv"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/data-sponge/datasponge/cmd/internal/api"
+	"github.com/data-sponge/datasponge/views"
+)
+
+func viewCreateCommand() *cobra.Command {
+	var request views.Request
+	var file string
+	var indexes []string
+	var wait bool
+	c := reporting("create NAME", "Make a view, or its next version if it has other SQL",
+		"datasponge view create sales --sql 'SELECT region, sum(total) FROM shop.orders GROUP BY region' --index region",
+		func(ctx context.Context, args []string) (created api.CreatedView, err error) {
+			if request.Name = args[0]; (request.SQL == "") == (file == "") {
+				return created, usage("give the query with either --sql or --file")
+			}
+			if file != "" {
+				if request.SQL, err = readSQL(file); err != nil {
+					return created, err
+				}
+			}
+			if !utf8.ValidString(request.SQL) {
+				return created, fmt.Errorf("the query is not UTF-8; save it as UTF-8")
+			}
+			for _, index := range indexes {
+				list := csv.NewReader(strings.NewReader(index))
+				list.TrimLeadingSpace = true
+				columns, err := list.Read()
+				if err != nil {
+					return created, usage("--index %q is no list of columns; separate them with commas", index)
+				}
+				request.Indexes = append(request.Indexes, columns)
+			}
+			if created, err = call[api.CreatedView](ctx, http.MethodPost, "/views", request); err == nil && wait {
+				created.Status, err = awaitView(ctx, created.Status)
+			}
+			return created, err
+		}, showCreated)
+	c.Flags().StringVar(&request.SQL, "sql", "", "the query, which names tables as SOURCE.TABLE")
+	c.Flags().StringVar(&file, "file", "", "a file that holds the query, or - for standard input")
+	c.Flags().StringArrayVar(&indexes, "index", nil, "columns of an index on the result; repeat the flag for more indexes")
+	c.Flags().StringSliceVar(&request.Grants, "grant", nil, "warehouse roles that may read the view")
+	c.Flags().StringVar(&request.TimeZone, "time-zone", "", "the zone that the query runs in (default UTC)")
+	c.Flags().BoolVar(&wait, "wait", false, "return once the view is loaded")
+	return c
+}
+
+// readSQL reads UTF-8, or what a byte-order mark says, as Windows editors save it.
+func readSQL(path string) (string, error) {
+	file := os.Stdin
+	if path != "-" {
+		var err error
+		if file, err = os.Open(path); err != nil {
+			return "", fmt.Errorf("%w; check the path after --file", err)
+		}
+		defer file.Close()
+	}
+	// The server refuses far less than this, with its reason.
+	content, err := io.ReadAll(transform.NewReader(io.LimitReader(file, 512<<10), unicode.BOMOverride(transform.Nop)))
+	return string(content), err
+}
+
+func showCreated(view api.CreatedView) {
+	switch {
+	case !view.Created:
+		say("%s has this query already.", view.Table)
+	case view.Promoted:
+		say("Created %s, with strategy %s. Read it as views.%s.", view.Table, view.Strategy, view.Name)
+	default:
+		say("Created %s, with strategy %s, beside the version that views.%s shows.", view.Table, view.Strategy, view.Name)
+	}
+	showNotes(api.Status{Views: []views.Status{view.Status}})
+}

@@ -1,0 +1,73 @@
+// Package client calls a node's HTTP API.
+package client
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/data-sponge/datasponge/cmd/internal/api"
+)
+
+// DefaultAddress is where a server listens unless it is told otherwise.
+const DefaultAddress = "127.0.0.1:8470"
+
+// A Client knows where a server is, and its token.
+type Client struct{ URL, Token string }
+
+// FromEnvironment reads DATASPONGE_URL and DATASPONGE_TOKEN.
+func FromEnvironment() Client {
+	return Client{URL: cmp.Or(os.Getenv("DATASPONGE_URL"), "http://"+DefaultAddress), Token: os.Getenv("DATASPONGE_TOKEN")}
+}
+
+// Call sends body, if it is not nil, as JSON to a path below the API's prefix, and decodes the reply.
+func Call[Reply any](ctx context.Context, c Client, method, path string, body any) (reply Reply, err error) {
+	content, err := c.Open(ctx, method, path, body)
+	if err != nil {
+		return reply, err
+	}
+	defer content.Close()
+	if err := json.NewDecoder(content).Decode(&reply); err != nil {
+		return reply, fmt.Errorf("the reply from %s cannot be read: %w; check that DATASPONGE_URL names a Data Sponge server", c.URL, err)
+	}
+	return reply, nil
+}
+
+// Open sends a request, and returns the body of a successful reply.
+func (c Client) Open(ctx context.Context, method, path string, body any) (io.ReadCloser, error) {
+	var encoded bytes.Buffer
+	if body != nil {
+		if err := json.NewEncoder(&encoded).Encode(body); err != nil {
+			return nil, err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(c.URL, "/")+api.Prefix+path, &encoded)
+	if err != nil || request.URL.Host == "" {
+		return nil, fmt.Errorf("DATASPONGE_URL is no URL; write it like http://%s", DefaultAddress)
+	}
+	request.Header.Set("Content-Type", "application/json")
+	if c.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.Token)
+	}
+	response, err := http.DefaultClient.Do(request)
+	if failure := new(url.Error); errors.As(err, &failure) {
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("no answer from %s: %w; start a server with `datasponge dev`, or set DATASPONGE_URL", c.URL, failure.Err))
+	}
+	if response.StatusCode/100 == 2 {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	var problem struct{ Detail string }
+	if json.NewDecoder(io.LimitReader(response.Body, 4<<20)).Decode(&problem) != nil || problem.Detail == "" {
+		return nil, fmt.Errorf("%s answered %s; check the name that you gave, and that DATASPONGE_URL names a Data Sponge server of this version", c.URL, response.Status)
+	}
+	return nil, errors.New(problem.Detail)
+}

@@ -1,0 +1,51 @@
+package node
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+)
+
+// claimDir locks the node's folder, and fills in the node's name and the lake's key from it.
+func claimDir(config *Config) (unlock func(), err error) {
+	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
+		return nil, fmt.Errorf("%w; choose another folder with --data", err)
+	}
+	lock := flock.New(filepath.Join(config.Dir, "lock"))
+	if locked, err := lock.TryLock(); err != nil {
+		return nil, fmt.Errorf("%w; choose another folder with --data", err)
+	} else if !locked {
+		return nil, fmt.Errorf("another server is using %s; stop it, or choose another folder with --data", config.Dir)
+	}
+	config.Lake.Node, err = remembered(filepath.Join(config.Dir, "node"), "datasponge-"+rand.Text()[:10])
+	if keyFile := filepath.Join(config.Dir, "key"); err == nil && config.Lake.Key == "" {
+		config.Lake.Key, err = remembered(keyFile, rand.Text()+rand.Text())
+		if !config.OwnsKey {
+			config.Warnings = append(config.Warnings, "the key to stored passwords is only in "+keyFile+"; keep a copy, and set DATASPONGE_KEY to it")
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(err, lock.Unlock())
+	}
+	return func() { _ = lock.Unlock() }, nil
+}
+
+// remembered returns the text in a file, which it first makes with fresh if there is none.
+func remembered(path, fresh string) (string, error) {
+	content, err := os.ReadFile(path)
+	if text := strings.TrimSpace(string(content)); text != "" || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return text, err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return "", err
+	}
+	_, err = file.WriteString(fresh + "\n")
+	return fresh, errors.Join(err, file.Sync(), file.Close())
+}

@@ -1,0 +1,63 @@
+package node
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/data-sponge/datasponge/cmd/internal/api"
+)
+
+func describe(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc("datasponge_"+name, help, labels, nil)
+}
+
+var (
+	serverUp       = describe("server_up", "1 if Kafka, the registry or the warehouse answers.", "server")
+	sourceHeld     = describe("source_held", "1 if a source or one of its tables has a fault.", "source")
+	tableRows      = describe("table_rows", "Rows that the ledger holds of a table.", "source", "table")
+	tableLag       = describe("table_lag_seconds", "Time since the ledger last matched a table's source.", "source", "table")
+	viewHeld       = describe("view_held", "1 if a view has a fault.", "view")
+	viewLagRecords = describe("view_lag_records", "Ledger offsets that a view has not applied.", "view")
+	viewLagSeconds = describe("view_lag_seconds", "Age of the oldest ledger change that a view has not applied.", "view")
+	viewProgress   = describe("view_rebuild_progress", "From 0 to 1 during a load or rebuild, and 1 otherwise.", "view")
+)
+
+// gauges reads the lake's state at each scrape, so that lag grows even when a job is stuck.
+type gauges struct{ service *api.Service }
+
+func (gauges) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{serverUp, sourceHeld, tableRows, tableLag, viewHeld, viewLagRecords, viewLagSeconds, viewProgress} {
+		out <- desc
+	}
+}
+
+func (g gauges) Collect(out chan<- prometheus.Metric) {
+	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+	}
+	one := map[bool]float64{true: 1}
+	for _, server := range g.service.Servers(context.Background()) {
+		gauge(serverUp, one[server.Fault == ""], server.Name)
+	}
+	for _, source := range g.service.Sources.List() {
+		held := source.Fault != ""
+		for _, table := range source.Tables {
+			held = held || table.Fault != ""
+			gauge(tableRows, float64(table.Rows), source.Name, table.Name)
+			if !table.CurrentAt.IsZero() {
+				gauge(tableLag, time.Since(table.CurrentAt).Seconds(), source.Name, table.Name)
+			}
+		}
+		gauge(sourceHeld, one[held], source.Name)
+	}
+	for _, view := range g.service.Views.List() {
+		name := strings.TrimPrefix(view.Table, "views.")
+		gauge(viewHeld, one[view.Fault != ""], name)
+		gauge(viewLagRecords, float64(view.LagRecords), name)
+		gauge(viewLagSeconds, view.LagSeconds, name)
+		gauge(viewProgress, view.Progress, name)
+	}
+}

@@ -1,0 +1,180 @@
+// Package node runs one server of a lake: capture, views and the listener.
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+
+	"github.com/data-sponge/datasponge/cmd/internal/api"
+	"github.com/data-sponge/datasponge/connectors"
+	"github.com/data-sponge/datasponge/streams"
+	"github.com/data-sponge/datasponge/views"
+)
+
+// stopTimeout leaves time, within the 10 s that a stop may take, for a local Kafka and Postgres.
+// Giving up on a job is as safe as a kill.
+const stopTimeout = 4 * time.Second
+
+// Config is what a node needs beside its lake.
+type Config struct {
+	// Dir holds caches, the node's name and, unless Lake.Key is set, the lake's key.
+	Dir       string
+	Warehouse string
+	Lake      streams.Config
+	// OwnsKey is true where the key is meant to stay in Dir, so that status need not warn of it.
+	OwnsKey bool
+	// Warnings are shown in every status.
+	Warnings []string
+	// Ready, if set, is called once the API answers.
+	Ready func()
+}
+
+// A Node listens from the start, so that probes are answered while its servers come up.
+type Node struct {
+	logger   *slog.Logger
+	listener net.Listener
+	server   *http.Server
+	front    *front
+	// endRequests cancels the requests in progress, some of which never end by themselves.
+	endRequests context.CancelFunc
+}
+
+// Listen starts to answer on address. A non-empty token guards the API and the registry.
+func Listen(address, token string, logger *slog.Logger) (*Node, error) {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("cannot listen on %q: %w; give --listen as HOST:PORT", address, err)
+	}
+	if token == "" && !resolved.IP.IsLoopback() {
+		return nil, fmt.Errorf("anyone who can reach %s could read the lake; set DATASPONGE_TOKEN, or listen on 127.0.0.1", address)
+	}
+	listener, err := net.ListenTCP("tcp", resolved)
+	if err != nil {
+		return nil, fmt.Errorf("%w; stop what is there, or choose another address with --listen", err)
+	}
+	metrics := prometheus.NewRegistry()
+	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	requests, endRequests := context.WithCancel(context.Background())
+	n := &Node{logger: logger, listener: listener, front: newFront(token, metrics), endRequests: endRequests}
+	n.server = &http.Server{
+		Handler: n.front, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		BaseContext: func(net.Listener) context.Context { return requests },
+		ErrorLog:    slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
+	}
+	go func() { _ = n.server.Serve(listener) }()
+	return n, nil
+}
+
+// URL is where the node answers.
+func (n *Node) URL() string { return "http://" + n.listener.Addr().String() }
+
+// Close stops listening.
+func (n *Node) Close() {
+	n.endRequests()
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	if n.server.Shutdown(ctx) != nil {
+		_ = n.server.Close()
+	}
+}
+
+// Run joins the lake and works until ctx ends.
+func (n *Node) Run(ctx context.Context, config Config) error {
+	finished := make(chan error, 1)
+	go func() { finished <- n.run(ctx, config) }()
+	select {
+	case err := <-finished:
+		return err
+	case <-ctx.Done():
+	}
+	n.front.notReady("the server is stopping")
+	n.endRequests()
+	select {
+	case <-finished:
+	case <-time.After(stopTimeout):
+		n.logger.Warn("stopping without waiting for a server that does not answer; nothing is lost")
+	}
+	return nil
+}
+
+func (n *Node) run(ctx context.Context, config Config) error {
+	unlock, err := claimDir(&config)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	config.Lake.Logger = n.logger
+	lake, err := n.openLake(ctx, config.Lake)
+	if lake == nil {
+		return err
+	}
+	defer lake.Close()
+	service := &api.Service{Lake: lake, Warnings: config.Warnings}
+	if service.Sources, err = connectors.NewManager(lake, filepath.Join(config.Dir, "rows"), n.front.metrics); err != nil {
+		return err
+	}
+	defer service.Sources.Close()
+	if service.Views, err = views.NewManager(ctx, lake, config.Warehouse, n.front.metrics); err != nil {
+		return err
+	}
+	defer service.Views.Close()
+	if err := n.checkWarehouse(ctx, service); err != nil {
+		return err
+	}
+
+	var jobs sync.WaitGroup
+	jobs.Go(func() { service.Sources.Run(ctx) })
+	jobs.Go(func() { service.Views.Run(ctx) })
+	n.front.metrics.MustRegister(gauges{service})
+	n.front.serve(service)
+	n.logger.Info("ready", "url", n.URL(), "lake", lake.ID())
+	if config.Ready != nil {
+		config.Ready()
+	}
+	jobs.Wait()
+	return nil
+}
+
+// openLake waits for Kafka. It returns neither a lake nor an error if ctx ends first.
+func (n *Node) openLake(ctx context.Context, config streams.Config) (*streams.Lake, error) {
+	for pause := 250 * time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
+		lake, err := streams.Open(ctx, config)
+		if err == nil || errors.Is(err, streams.ErrUnusable) {
+			return lake, err
+		}
+		if ctx.Err() == nil {
+			n.front.notReady(err.Error())
+			n.logger.Warn("waiting for Kafka", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return nil, nil
+		case <-time.After(pause):
+		}
+	}
+}
+
+// checkWarehouse refuses a wrong warehouse while there is nothing to capture.
+// Once there is, capture must go on whatever the warehouse says.
+func (n *Node) checkWarehouse(ctx context.Context, service *api.Service) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	err := service.Views.Ping(ctx)
+	if errors.As(err, new(*streams.Refusal)) && len(service.Sources.Names()) == 0 {
+		return err
+	}
+	if err != nil {
+		n.logger.Warn("views are held", "error", err)
+	}
+	return nil
+}

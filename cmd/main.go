@@ -1,0 +1,26 @@
+// Package cmd is the datasponge command: the server and its clients.
+package cmd
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/data-sponge/datasponge/cmd/internal/cli"
+)
+
+// An Option extends the command.
+type Option func(*cli.Extensions)
+
+// Main runs the command line, and exits: with 0 for success, 1 for a failure and 2 for wrong usage.
+func Main(options ...Option) {
+	var extensions cli.Extensions
+	for _, option := range options {
+		option(&extensions)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	os.Exit(cli.Run(ctx, os.Args[1:], extensions))
+}
