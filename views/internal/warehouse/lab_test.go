@@ -52,6 +52,9 @@ type labRecord struct {
 func newLab(t testing.TB, setup string) *lab {
 	l := &lab{t: t, adminURL: deploytest.Database(t), owner: "owner_" + strings.ToLower(rand.Text()), ledger: map[string]*topic{}}
 	l.admin = l.connect(l.adminURL)
+	if strings.Contains(setup, "-x-icu") && len(l.rows("SELECT FROM pg_collation WHERE collprovider = 'i' AND collname = 'de-x-icu'")) == 0 {
+		t.Skip("this Postgres was built without ICU")
+	}
 	l.exec(fmt.Sprintf("CREATE ROLE %[1]s LOGIN PASSWORD '%[2]s'; GRANT CREATE ON DATABASE %[3]s TO %[1]s; CREATE SCHEMA src; SET search_path = src",
 		l.owner, labPassword, quote(l.admin.Config().Database)))
 	address, err := url.Parse(l.adminURL)

@@ -41,7 +41,7 @@ func TestPlanRefuses(t *testing.T) {
 		CREATE AGGREGATE public.total(integer) (SFUNC = public.peek, STYPE = integer);
 		CREATE FUNCTION public.to_day(integer) RETURNS date RETURN current_date;
 		CREATE CAST (integer AS date) WITH FUNCTION public.to_day;
-		CREATE COLLATION public.caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+		CREATE COLLATION public.homemade FROM "C";
 		CREATE DOMAIN public.checked AS integer CHECK (random() < 2)`)
 	before := l.rows("SELECT relname FROM pg_class UNION ALL SELECT nspname FROM pg_namespace")
 	for sql, want := range map[string]string{
@@ -72,7 +72,7 @@ func TestPlanRefuses(t *testing.T) {
 		"SELECT public.total(id) FROM src.orders":                   "function total(integer)",
 		"SELECT public.total(id) OVER () FROM src.orders":           "function total(integer)",
 		"SELECT id::date FROM src.orders":                           "function to_day(integer)",
-		"SELECT note COLLATE public.caseless FROM src.orders":       "collation public.caseless",
+		"SELECT note COLLATE public.homemade FROM src.orders":       "collation public.homemade",
 		"SELECT id::public.checked FROM src.orders":                 "type public.checked",
 		"SELECT id FROM src.orders WHERE placed > 'yesterday'":      "use now() or current_date",
 	} {
