@@ -1,0 +1,89 @@
+package laketest
+
+import (
+	"crypto/rand"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/data-sponge/datasponge/deploy/deploytest"
+)
+
+// A Lake is one server and its command line.
+type Lake struct {
+	*server
+	t testing.TB
+
+	// URL is where the server listens, and Kafka is its broker's host:port.
+	URL, Kafka string
+	// Prefix comes before the lake's names in Kafka.
+	Prefix string
+	// Data is the server's --data folder.
+	Data string
+	// Token and Key are DATASPONGE_TOKEN and DATASPONGE_KEY. A change counts from the next Start.
+	Token, Key string
+	// Env holds more NAME=value pairs for the next Start.
+	Env []string
+	// Warehouse is nil where dev runs its own.
+	Warehouse *Database
+}
+
+// Serve starts `datasponge serve` on the shared Kafka, with a prefix and a warehouse of its own.
+func Serve(t testing.TB, flags ...string) *Lake {
+	t.Helper()
+	return ServeOn(t, deploytest.Kafka(t).Addr(), deploytest.Database(t), flags...)
+}
+
+// ServeOn is Serve on a given broker and warehouse.
+func ServeOn(t testing.TB, kafka, warehouse string, flags ...string) *Lake {
+	t.Helper()
+	lake := newLake(t, kafka, warehouse)
+	lake.Prefix = "t" + strings.ToLower(rand.Text()[:8])
+	return lake.launch([]string{"serve", "--kafka", kafka, "--prefix", lake.Prefix}, flags)
+}
+
+// Dev starts `datasponge dev`, which runs its own Postgres if warehouse is empty.
+// The flags "--broker", "memory" spare it the start of a Kafka.
+func Dev(t testing.TB, warehouse string, flags ...string) *Lake {
+	t.Helper()
+	lake := newLake(t, FreeAddress(t), warehouse)
+	return lake.launch([]string{"dev", "--kafka-listen", lake.Kafka}, flags)
+}
+
+func newLake(t testing.TB, kafka, warehouse string) *Lake {
+	t.Helper()
+	// Unlike t.TempDir, this can be entered by a Postgres that root starts as another user.
+	dir, err := os.MkdirTemp("", "lake-")
+	require.NoError(t, err)
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	require.NoError(t, os.Chmod(dir, 0o755))
+	lake := &Lake{t: t, URL: "http://" + FreeAddress(t), Kafka: kafka, Data: filepath.Join(dir, "data"), Token: rand.Text(), Key: rand.Text() + rand.Text()}
+	if warehouse != "" {
+		lake.Warehouse = OpenDatabase(t, warehouse)
+	}
+	lake.server = newServer(t, filepath.Join(dir, "log"))
+	return lake
+}
+
+func (l *Lake) launch(command, flags []string) *Lake {
+	l.t.Helper()
+	l.args = append(command, "--data", l.Data, "--listen", strings.TrimPrefix(l.URL, "http://"))
+	if l.Warehouse != nil {
+		l.args = append(l.args, "--warehouse", l.Warehouse.URL)
+	}
+	l.args = append(l.args, flags...)
+	l.Start()
+	return l
+}
+
+// For returns the same lake, failing t instead.
+func (l *Lake) For(t testing.TB) *Lake {
+	lent := *l
+	if lent.t = t; l.Warehouse != nil {
+		lent.Warehouse = l.Warehouse.For(t)
+	}
+	return &lent
+}
