@@ -1,0 +1,1 @@
+SELECT jsonb_agg(students) FROM students;
