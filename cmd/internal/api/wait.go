@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/data-sponge/datasponge/streams"
@@ -35,10 +36,12 @@ func (s *Service) wait(ctx context.Context, request Wait) error {
 	}
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	go s.watchKafka(ctx, fail)
+	var sourcesDone atomic.Bool
+	go s.watch(ctx, fail, sources, &sourcesDone)
 
 	waitingFor := "the sources"
 	if err = s.Sources.Wait(ctx, sources); err == nil {
+		sourcesDone.Store(true)
 		waitingFor, err = "the views", s.Views.Wait(ctx, versions)
 	}
 	switch cause := context.Cause(ctx); {
@@ -52,13 +55,17 @@ func (s *Service) wait(ctx context.Context, request Wait) error {
 	return err
 }
 
-// watchKafka fails a wait when Kafka goes away, since no job could then say so.
-func (s *Service) watchKafka(ctx context.Context, fail context.CancelCauseFunc) {
+// watch fails a wait for what no job would report: Kafka going away, or a source that stops
+// in the middle of a scan which a view has to see the end of.
+func (s *Service) watch(ctx context.Context, fail context.CancelCauseFunc, sources map[string][]string, sourcesDone *atomic.Bool) {
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
 		case <-time.After(2 * time.Second):
 			if err := s.Lake.Ping(ctx); err != nil {
+				fail(err)
+			}
+			if err := s.Sources.Obstacle(sources); err != nil && sourcesDone.Load() {
 				fail(err)
 			}
 		}

@@ -100,7 +100,10 @@ func (n *Node) Run(ctx context.Context, config Config) error {
 	n.front.notReady("the server is stopping")
 	n.endRequests()
 	select {
-	case <-finished:
+	case err := <-finished:
+		if err != nil {
+			n.logger.Debug("the start was cut short", "error", err)
+		}
 	case <-time.After(stopTimeout):
 		n.logger.Warn("stopping without waiting for a server that does not answer; nothing is lost")
 	}

@@ -90,6 +90,17 @@ func (m *Manager) Wait(ctx context.Context, wanted map[string][]string) error {
 	return nil
 }
 
+// Obstacle returns what, by their last reports, keeps the tables in wanted from being captured.
+func (m *Manager) Obstacle(wanted map[string][]string) error {
+	for name, tables := range wanted {
+		report, _ := m.board.Report(name)
+		if err := obstacle(name, report, tables); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func obstacle(name string, answer capture.Report, tables []string) error {
 	switch answer.State {
 	case capture.Paused:

@@ -45,8 +45,9 @@ type applier struct {
 // A request is a `wait` that has not been answered.
 type request struct {
 	ticket streams.Ticket
-	// goals has, for each source, the offsets that answer it.
-	goals map[string]warehouse.Offsets
+	// For each source, asked has the ledger's ends at the request, and goals those of a
+	// consistent checkpoint at or after them.
+	asked, goals map[string]warehouse.Offsets
 	// refreshed is true once the query has been run since the request.
 	refreshed bool
 }
@@ -120,23 +121,32 @@ func (a *applier) step(ctx context.Context) (time.Duration, error) {
 		return 0, nil
 	case !published || !a.state.Loaded || !covers(a.state.Applied, a.newest):
 		return reportPace, nil
-	case a.plan.ReadsClock:
+	case a.needsRefreshing():
 		return time.Until(a.nextRefresh), nil
 	}
 	return time.Until(a.nextInspection), nil
 }
+
+// needsRefreshing reports whether running the query again may give another result with no new
+// record: it reads the clock, or what made it fail may have gone.
+func (a *applier) needsRefreshing() bool { return a.plan.ReadsClock || a.state.Failure != "" }
 
 func (a *applier) takeRequest(ctx context.Context) error {
 	ticket, unanswered := a.Reporter.Unanswered()
 	if !unanswered || a.request != nil {
 		return nil
 	}
-	for _, source := range a.feeds {
-		if err := source.history.Sync(ctx); err != nil {
+	asked := map[string]warehouse.Offsets{}
+	for name, source := range a.feeds {
+		err := source.history.Sync(ctx)
+		if err == nil {
+			asked[name], err = source.newest()
+		}
+		if err != nil {
 			return err
 		}
 	}
-	a.request, a.nextInspection = &request{ticket: ticket, goals: map[string]warehouse.Offsets{}}, time.Time{}
+	a.request, a.nextInspection = &request{ticket: ticket, asked: asked, goals: map[string]warehouse.Offsets{}}, time.Time{}
 	return nil
 }
 
@@ -171,7 +181,7 @@ func (a *applier) applyNext(ctx context.Context) (applied bool, err error) {
 		}
 		moved, complete = moved || next != nil, complete && next != nil
 	}
-	refresh := a.request != nil && !a.request.refreshed && (a.plan.ReadsClock || a.state.Failure != "") || a.plan.ReadsClock && now.After(a.nextRefresh)
+	refresh := a.needsRefreshing() && (a.request != nil && !a.request.refreshed || now.After(a.nextRefresh))
 	if a.state.Loaded && !moved && !refresh || !a.state.Loaded && !complete {
 		return false, nil
 	}

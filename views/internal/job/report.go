@@ -56,16 +56,17 @@ func (a *applier) progress() float64 {
 	return float64(staged) / float64(max(total, 1))
 }
 
-// requestIsServed reports whether the result shows the newest consistent checkpoints that there
-// were at the request. The asker has waited for the sources first, so those have all that it wants.
+// requestIsServed reports whether the result shows all that the ledger had at the request.
+// An older consistent checkpoint will not do: one table may have been read for the request
+// while another was being scanned.
 func (a *applier) requestIsServed() bool {
 	if a.request == nil {
 		return false
 	}
-	served := a.state.Loaded && (a.request.refreshed || !a.plan.ReadsClock && a.state.Failure == "")
+	served := a.state.Loaded && (a.request.refreshed || !a.needsRefreshing())
 	for name, source := range a.feeds {
 		if a.request.goals[name] == nil {
-			if goal := source.newestUsable(); goal != nil {
+			if goal := source.newestUsable(); goal != nil && covers(goal.offsets, a.request.asked[name]) {
 				a.request.goals[name] = goal.offsets
 			}
 		}
