@@ -1,0 +1,36 @@
+package definition
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/data-sponge/datasponge/streams"
+)
+
+func seal(password string) streams.Secret     { return streams.Secret{Sealed: []byte(password)} }
+func reveal(s streams.Secret) (string, error) { return string(s.Sealed), nil }
+
+func TestPasswordLeavesTheStoredURL(t *testing.T) {
+	for _, given := range []string{"postgres://ada:p%40ss%2F1@db/shop?sslmode=require", "postgres://ada@db/shop?password=p%40ss%2F1&sslmode=require"} {
+		var source Source
+		require.NoError(t, source.SetAddress(Address{URL: given}, seal))
+		require.Equal(t, "postgres://ada@db/shop?sslmode=require", source.URL)
+		target, err := source.Target(reveal)
+		require.NoError(t, err)
+		password, _ := target.User.Password()
+		require.Equal(t, "p@ss/1", password)
+	}
+}
+
+func TestUnreadableURLIsRefusedWithoutBeingQuoted(t *testing.T) {
+	for _, given := range []string{
+		"postgres://ada:hunter2/x@db/shop", "postgres://ada:12/hunter2@db/shop", "postgres://ada:12#hunter2@db/shop", "postgres://ada:hunter2%zz@db/shop",
+		"host=db password=hunter2", "ada:hunter2@db/shop", "postgres://db/shop?sslpassword=hunter2",
+	} {
+		err := new(Source).SetAddress(Address{URL: given}, seal)
+		require.Error(t, err, given)
+		require.NotContains(t, err.Error(), "hunter2")
+	}
+	require.ErrorContains(t, new(Source).SetAddress(Address{URL: "postgres://a:b@db/shop", PasswordEnv: "X"}, seal), "more than one way")
+}
