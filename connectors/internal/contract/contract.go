@@ -26,6 +26,8 @@ type Config struct {
 	URL *url.URL
 	// Slot is a name for whatever must be set up in the source. No other source or lake has it.
 	Slot string
+	// MaxLogBytes is how much log the source may keep for us.
+	MaxLogBytes int64
 }
 
 // A Source reads one database. Its methods are called concurrently.
@@ -41,6 +43,10 @@ type Source interface {
 type Table struct {
 	// Table is the shape. The capture loop fills in its Source.
 	schemas.Table
+	// ID is how a log names the table. It should outlast a rename, where the source has such a thing.
+	ID string
+	// NoLog is why the log cannot carry this table, in a few words, or empty if it can.
+	NoLog string
 	// InDefaultSchema lets SQL name the table without its schema.
 	InDefaultSchema bool
 	// Version changes when rows may have changed in a way that no cursor or log shows,
@@ -107,7 +113,7 @@ type Moment struct {
 
 // A Checker is a source that can tell what stands in the way of capture.
 type Checker interface {
-	// Check changes nothing.
+	// Check changes nothing. It gives the findings for every mode.
 	Check(ctx context.Context, tables []Table) ([]Finding, error)
 }
 
@@ -116,4 +122,19 @@ type Finding struct {
 	Cause string `json:"cause"`
 	// Cure is a statement to run where there is one, and otherwise advice.
 	Cure string `json:"cure"`
+	Need Need   `json:"need" doc:"always, log, table-log or advice"`
 }
+
+// A Need says what a finding stands in the way of.
+type Need string
+
+const (
+	// Always is a finding that no mode can do without.
+	Always Need = "always"
+	// ForLog is a right or setting that log mode needs. A source that asks for that mode is refused.
+	ForLog Need = "log"
+	// ForTableLog keeps one table, by its own shape, out of log mode. It is captured in another.
+	ForTableLog Need = "table-log"
+	// Advice makes log mode safer for the source.
+	Advice Need = "advice"
+)

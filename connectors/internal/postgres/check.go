@@ -21,7 +21,7 @@ func (s *source) Check(ctx context.Context, tables []contract.Table) ([]contract
 	}
 	var findings []contract.Finding
 	add := func(lacking bool, cause, cure string) {
-		if finding := (contract.Finding{Cause: cause, Cure: cure}); lacking && !slices.Contains(findings, finding) {
+		if finding := (contract.Finding{Cause: cause, Cure: cure, Need: contract.Always}); lacking && !slices.Contains(findings, finding) {
 			findings = append(findings, finding)
 		}
 	}
