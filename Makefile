@@ -5,7 +5,7 @@ GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 TESTFLAGS ?= -p 2 -timeout 30m
 PACKAGES ?= ./...
 
-.PHONY: build deps demo test lint
+.PHONY: build deps demo test test-engines lint
 
 # Build bin/datasponge.
 build:
@@ -13,7 +13,7 @@ build:
 
 # Install whatever is missing for the tests and for `datasponge dev`.
 deps:
-	@deploy/install.sh go cc postgres java maven
+	@deploy/install.sh go cc postgres mariadb java maven
 
 # Run the demo, which needs no Java. Pass flags as ARGS='--for 1m'.
 demo:
@@ -23,6 +23,23 @@ demo:
 
 test: deps
 	go test $(TESTFLAGS) $(PACKAGES)
+
+# Test the connectors on MySQL and the newest Postgres. Remove their folders in .tools to get newer ones.
+test-engines: deps .tools/mysql/bin/mysqld .tools/postgres/bin/postgres
+	DATASPONGE_TEST_MYSQL_BIN="$(CURDIR)/.tools/mysql/bin" DATASPONGE_TEST_POSTGRES_BIN="$(CURDIR)/.tools/postgres/bin" \
+		go test $(TESTFLAGS) ./connectors/... ./cmd/e2e/...
+
+# $(call conda,FOLDER,PACKAGES) installs from conda-forge alone, whatever channels the user has set.
+define conda
+@command -v micromamba >/dev/null || { echo "micromamba is missing. Install it (brew install micromamba, or see mamba.readthedocs.io), and run this again." >&2; exit 1; }
+micromamba create -y -p "$(CURDIR)/.tools/$(1)" --override-channels -c conda-forge $(2)
+endef
+
+.tools/mysql/bin/mysqld:
+	$(call conda,mysql,mysql-server mysql-client)
+
+.tools/postgres/bin/postgres:
+	$(call conda,postgres,postgresql)
 
 lint: $(GOLANGCI_LINT)
 	go vet $(PACKAGES)

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs those of the named tools that are missing, through apt or Homebrew.
-# Usage: install.sh [go] [cc] [postgres] [java] [maven]
+# Usage: install.sh [go] [cc] [postgres] [mariadb] [java] [maven]
 set -eu
 
 fail() {
@@ -14,7 +14,7 @@ has_cc() {
 	echo '#include <stdlib.h>' | $(go env CC 2>/dev/null || echo cc) -E - >/dev/null 2>&1
 }
 
-# These two look where the launcher does.
+# These look where the launcher does.
 has_postgres() {
 	has postgres && return
 	for server in /usr/lib/postgresql/*/bin/postgres \
@@ -23,6 +23,10 @@ has_postgres() {
 		[ -x "$server" ] && return
 	done
 	return 1
+}
+
+has_mariadb() {
+	has mariadb && has mariadb-install-db && { has mariadbd || [ -x /usr/sbin/mariadbd ]; }
 }
 
 has_java() {
@@ -50,9 +54,11 @@ for tool in "$@"; do
 		has_cc || need 'a C compiler' 'gcc libc6-dev' gcc
 		;;
 	postgres) has_postgres || need 'the Postgres server' postgresql postgresql@17 ;;
+	# The core packages hold the programs alone. mariadb-server would add a service that listens.
+	mariadb) has_mariadb || need MariaDB 'mariadb-server-core mariadb-client-core' mariadb ;;
 	java) has_java || need 'Java 17 or newer' openjdk-17-jre-headless openjdk ;;
 	maven) [ -n "${KAFKA_HOME:-}" ] || has mvn || need Maven maven maven ;;
-	*) fail "Unknown tool $tool. Choose from go, cc, postgres, java and maven." ;;
+	*) fail "Unknown tool $tool. Choose from go, cc, postgres, mariadb, java and maven." ;;
 	esac
 done
 [ -n "$missing" ] || exit 0
