@@ -8,10 +8,17 @@ import (
 	"syscall"
 
 	"github.com/data-sponge/datasponge/cmd/internal/cli"
+	"github.com/data-sponge/datasponge/connectors"
 )
 
 // An Option extends the command.
 type Option func(*cli.Extensions)
+
+// WithConnector lets the server capture one more kind of source. It goes before a built-in
+// connector that has the same URL scheme.
+func WithConnector(connector connectors.Connector) Option {
+	return func(extensions *cli.Extensions) { extensions.Connectors = append(extensions.Connectors, connector) }
+}
 
 // Main runs the command line, and exits: with 0 for success, 1 for a failure and 2 for wrong usage.
 func Main(options ...Option) {

@@ -5,6 +5,8 @@
 package connectors
 
 import (
+	"slices"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
@@ -27,7 +29,7 @@ type (
 	Verdict = manager.Verdict
 )
 
-// NewManager opens the row store in dir. Capture starts with Run.
-func NewManager(lake *streams.Lake, dir string, metrics prometheus.Registerer) (*Manager, error) {
-	return manager.New(lake, dir, metrics, []contract.Connector{postgres.Connector})
+// NewManager opens the row store in dir. own are connectors beside the built-in ones. Capture starts with Run.
+func NewManager(lake *streams.Lake, dir string, metrics prometheus.Registerer, own ...Connector) (*Manager, error) {
+	return manager.New(lake, dir, metrics, slices.Concat(own, []contract.Connector{postgres.Connector}))
 }

@@ -66,12 +66,13 @@ func (s *Service) sourceRoutes(routes huma.API) {
 		func(ctx context.Context, in *struct {
 			SourceName
 			Purge bool `query:"purge" doc:"Delete its ledger topics too"`
+			Force bool `query:"force" doc:"Go on even if its replication slot cannot be dropped"`
 		}) (Done, error) {
 			for _, view := range s.Views.List() {
 				if view.Inputs[in.Name] != nil {
 					return Done{}, streams.Refuse("%s reads source %s; drop it first with `datasponge view drop %s`", view.Table, in.Name, view.Name)
 				}
 			}
-			return Done{true}, s.Sources.Remove(ctx, in.Name, in.Purge)
+			return Done{true}, s.Sources.Remove(ctx, in.Name, in.Purge, in.Force)
 		})
 }

@@ -12,10 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/data-sponge/datasponge/cmd/internal/redact"
+	"github.com/data-sponge/datasponge/connectors"
 )
 
 // Extensions are what a user's own build adds.
-type Extensions struct{}
+type Extensions struct{ Connectors []connectors.Connector }
 
 // A failure is an error of a command that was used correctly.
 type failure struct{ error }

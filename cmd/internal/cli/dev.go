@@ -10,8 +10,9 @@ import (
 	"github.com/data-sponge/datasponge/cmd/internal/local"
 )
 
-func devCommand(Extensions) *cobra.Command {
+func devCommand(extensions Extensions) *cobra.Command {
 	var flags serverFlags
+	flags.Connectors = extensions.Connectors
 	var kafkaListen, broker string
 	c := command("dev", "Run a whole lake on this machine", "datasponge dev --data ./lake", func(ctx context.Context, _ []string) error {
 		if broker != "kafka" && broker != "memory" {

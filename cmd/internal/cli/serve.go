@@ -6,8 +6,9 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func serveCommand(Extensions) *cobra.Command {
+func serveCommand(extensions Extensions) *cobra.Command {
 	var flags serverFlags
+	flags.Connectors = extensions.Connectors
 	c := command("serve", "Run a node on your own Kafka and Postgres",
 		"datasponge serve --kafka kafka1:9092,kafka2:9092 --warehouse postgres://sponge@db/warehouse",
 		func(ctx context.Context, _ []string) error {

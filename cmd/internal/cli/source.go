@@ -86,8 +86,14 @@ func showVerdict(verdict connectors.Verdict) {
 	}
 	printTable(rows)
 	for _, finding := range verdict.Findings {
+		label := "Optional, for log mode"
+		if finding.Required {
+			label = "Required"
+		} else if finding.Need == "advice" {
+			label = "Warning"
+		}
 		// A name with a line break must not escape the comment, as these lines get pasted.
-		say("\n-- %s\n%s", printable(finding.Cause, ""), finding.Cure)
+		say("\n-- %s: %s\n%s", label, printable(finding.Cause, ""), finding.Cure)
 	}
 	if verdict.Ready {
 		say("\nThe source is ready to add.")
@@ -149,10 +155,10 @@ func sourceResyncCommand() *cobra.Command {
 }
 
 func sourceRemoveCommand() *cobra.Command {
-	var purge bool
-	c := reporting("remove NAME", "Stop capture and forget a source", "datasponge source remove shop",
+	var purge, force bool
+	c := reporting("remove NAME", "Stop capture, drop the replication slot, and forget a source", "datasponge source remove shop",
 		func(ctx context.Context, args []string) (api.Done, error) {
-			return call[api.Done](ctx, http.MethodDelete, sourcePath(args[0])+"?purge="+strconv.FormatBool(purge), nil)
+			return call[api.Done](ctx, http.MethodDelete, fmt.Sprintf("%s?purge=%t&force=%t", sourcePath(args[0]), purge, force), nil)
 		}, func(api.Done) {
 			if purge {
 				say("The source and its topics are removed.")
@@ -161,5 +167,6 @@ func sourceRemoveCommand() *cobra.Command {
 			}
 		})
 	c.Flags().BoolVar(&purge, "purge", false, "delete its ledger topics too, for good")
+	c.Flags().BoolVar(&force, "force", false, "go on even if the source cannot be reached to drop its replication slot")
 	return c
 }

@@ -16,8 +16,12 @@ func addSourceFlags(c *cobra.Command, settings *api.SourceSettings) {
 
 // addOptionFlags takes what options holds as the defaults.
 func addOptionFlags(flags *pflag.FlagSet, o *connectors.Options) {
-	flags.StringVar(&o.Mode, "mode", o.Mode, "auto, poll or diff (default auto)")
+	flags.StringVar(&o.Mode, "mode", o.Mode, "auto, log, poll or diff (default auto)")
 	flags.StringSliceVar(&o.Tables, "tables", o.Tables, "names or patterns of the tables to capture (default all)")
+	flags.StringSliceVar(&o.ExcludeTables, "exclude-tables", o.ExcludeTables, "names or patterns of tables to leave out")
+	flags.StringSliceVar(&o.Columns, "columns", o.Columns, "COLUMN or TABLE.COLUMN, or patterns: capture only these columns of those tables")
+	flags.StringSliceVar(&o.ExcludeColumns, "exclude-columns", o.ExcludeColumns, "COLUMN or TABLE.COLUMN, or patterns: columns that never reach Kafka")
+	flags.StringVar(&o.MaxLog, "max-log", o.MaxLog, "how much log the source may keep for us (default 10GiB)")
 	flags.StringVar(&o.Interval, "interval", o.Interval, "time between two looks at a table (default 5s)")
 	flags.StringVar(&o.Overlap, "overlap", o.Overlap, "how far behind its cursor a poll reads again (default 1m)")
 	flags.StringVar(&o.Reconcile, "reconcile", o.Reconcile, "time between two reconciles of a polled table, or 0 for never (default 1h)")

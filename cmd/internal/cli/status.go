@@ -64,6 +64,9 @@ func showNotes(status api.Status) {
 		notes = append(notes, "Warning: "+warning)
 	}
 	for _, source := range status.Sources {
+		for _, warning := range source.Warnings {
+			notes = append(notes, fmt.Sprintf("Warning: source %s: %s", source.Name, warning))
+		}
 		for _, table := range source.Tables {
 			if table.Warning != "" {
 				notes = append(notes, fmt.Sprintf("Warning: table %s.%s: %s", source.Name, table.Name, table.Warning))

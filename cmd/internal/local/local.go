@@ -54,7 +54,7 @@ func Run(ctx context.Context, server *node.Node, config Config) (err error) {
 			return err
 		}
 		defer os.RemoveAll(config.Dir)
-		config.Warnings = append(config.Warnings, KeepsNothing)
+		config.Throwaway, config.Warnings = true, append(config.Warnings, KeepsNothing)
 		fmt.Fprintln(config.Progress, "Note: "+KeepsNothing+".")
 	}
 	ctx, cancel := context.WithCancel(ctx)

@@ -17,6 +17,7 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 var (
 	serverUp       = describe("server_up", "1 if Kafka, the registry or the warehouse answers.", "server")
 	sourceHeld     = describe("source_held", "1 if a source or one of its tables has a fault.", "source")
+	retainedLog    = describe("source_retained_log_bytes", "Log that a source keeps for us.", "source")
 	tableRows      = describe("table_rows", "Rows that the ledger holds of a table.", "source", "table")
 	tableLag       = describe("table_lag_seconds", "Time since the ledger last matched a table's source.", "source", "table")
 	viewHeld       = describe("view_held", "1 if a view has a fault.", "view")
@@ -29,7 +30,7 @@ var (
 type gauges struct{ service *api.Service }
 
 func (gauges) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{serverUp, sourceHeld, tableRows, tableLag, viewHeld, viewLagRecords, viewLagSeconds, viewProgress} {
+	for _, desc := range []*prometheus.Desc{serverUp, sourceHeld, retainedLog, tableRows, tableLag, viewHeld, viewLagRecords, viewLagSeconds, viewProgress} {
 		out <- desc
 	}
 }
@@ -51,6 +52,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 				gauge(tableLag, time.Since(table.CurrentAt).Seconds(), source.Name, table.Name)
 			}
 		}
+		gauge(retainedLog, float64(source.RetainedLogBytes), source.Name)
 		gauge(sourceHeld, one[held], source.Name)
 	}
 	for _, view := range g.service.Views.List() {

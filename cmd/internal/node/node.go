@@ -33,6 +33,10 @@ type Config struct {
 	Lake      streams.Config
 	// OwnsKey is true where the key is meant to stay in Dir, so that status need not warn of it.
 	OwnsKey bool
+	// Throwaway is true for a lake that will not come back, and so must leave nothing in its sources.
+	Throwaway bool
+	// Connectors are a user's own, beside the built-in ones.
+	Connectors []connectors.Connector
 	// Warnings are shown in every status.
 	Warnings []string
 	// Ready, if set, is called once the API answers.
@@ -123,7 +127,7 @@ func (n *Node) run(ctx context.Context, config Config) error {
 	}
 	defer lake.Close()
 	service := &api.Service{Lake: lake, Warnings: config.Warnings}
-	if service.Sources, err = connectors.NewManager(lake, filepath.Join(config.Dir, "rows"), n.front.metrics); err != nil {
+	if service.Sources, err = connectors.NewManager(lake, filepath.Join(config.Dir, "rows"), n.front.metrics, config.Connectors...); err != nil {
 		return err
 	}
 	defer service.Sources.Close()
@@ -145,6 +149,13 @@ func (n *Node) run(ctx context.Context, config Config) error {
 		config.Ready()
 	}
 	jobs.Wait()
+	if config.Throwaway {
+		releasing, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout/2)
+		defer cancel()
+		if err := service.Sources.Release(releasing); err != nil {
+			n.logger.Error("a source will keep log until its slot is dropped", "error", err)
+		}
+	}
 	return nil
 }
 

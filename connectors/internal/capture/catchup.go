@@ -28,7 +28,7 @@ func (l *loop) openRows(ctx context.Context, t *table) error {
 		if err := l.commit(ctx); err != nil {
 			return err
 		}
-		if err := l.catchUp(ctx, t, rows); err != nil {
+		if err := errors.Join(rows.DropIndexes(), l.catchUp(ctx, t, rows)); err != nil {
 			return err
 		}
 	}

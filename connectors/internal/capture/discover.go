@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/data-sponge/datasponge/connectors/internal/contract"
 	"github.com/data-sponge/datasponge/connectors/internal/definition"
 	"github.com/data-sponge/datasponge/schemas"
 	"github.com/data-sponge/datasponge/streams"
@@ -23,6 +22,7 @@ func (l *loop) discover(ctx context.Context, ticket streams.Ticket) error {
 		return err
 	}
 	took := time.Since(started)
+	l.listedAt = started
 	if err := l.checkTopics(ctx); err != nil {
 		return err
 	}
@@ -30,8 +30,7 @@ func (l *loop) discover(ctx context.Context, ticket streams.Ticket) error {
 		// The control topic was re-created, and what tables have served means nothing.
 		return errStartOver
 	}
-	_, canPoll := l.Source.(contract.Poller)
-	choices := l.Definition.Choose(offered, canPoll)
+	choices := l.Definition.Choose(offered, definition.AbilitiesOf(l.Source))
 	l.discovered = ticket
 	if err := l.dropMissing(ctx, choices); err != nil {
 		return err
@@ -39,13 +38,21 @@ func (l *loop) discover(ctx context.Context, ticket streams.Ticket) error {
 	if err := l.registerChanged(ctx, choices); err != nil {
 		return err
 	}
+	if err := l.followTables(ctx, choices); err != nil {
+		return err
+	}
 	for _, choice := range choices {
-		if t := l.tables[choice.Name]; t.codec != nil {
-			l.adopt(t, choice)
+		if err := l.adopt(ctx, l.tables[choice.Name], choice); err != nil {
+			return err
 		}
 	}
-	l.nextDiscovery = time.Now().Add(max(min(l.timing.Interval, time.Minute), time.Second, 20*took))
-	return nil
+	pace := min(l.timing.Interval, time.Minute)
+	if l.stream != nil {
+		// Only the catalog shows the schema changes that the log leaves out.
+		pace = 0
+	}
+	l.nextDiscovery = time.Now().Add(max(pace, time.Second, 20*took))
+	return l.noteHead(ctx, started)
 }
 
 // checkTopics starts over if a topic was deleted, since offsets and the producer's cache are then void.
@@ -79,10 +86,8 @@ func (l *loop) dropMissing(ctx context.Context, choices []definition.Choice) err
 	for name, t := range l.tables {
 		if !chosen[name] {
 			gone = append(gone, name)
-			if t.codec != nil {
-				l.markStale(t)
-				t.state.Dropped = true
-			}
+			l.markStale(t)
+			t.state.Dropped = true
 		}
 	}
 	for name, state := range l.writer.Last().Tables {
@@ -117,10 +122,11 @@ func (l *loop) registerChanged(ctx context.Context, choices []definition.Choice)
 	for _, choice := range choices {
 		t := l.tables[choice.Name]
 		if t == nil {
-			t = &table{Choice: choice}
+			t = &table{Choice: choice, state: l.writer.Last().Tables[choice.Name]}
+			_ = json.Unmarshal(t.state.Progress, &t.progress)
 			l.tables[choice.Name] = t
 		}
-		if t.codec == nil && l.isDue(t, time.Now()) || t.codec != nil && !t.codec.Table().Equal(choice.Table.Table) {
+		if t.codec == nil && (t.served < l.discovered || time.Now().After(t.nextLook)) || t.codec != nil && !t.codec.Table().Equal(choice.Table.Table) {
 			registrations = append(registrations, &registration{table: t, choice: choice})
 		}
 	}
@@ -157,20 +163,14 @@ func (l *loop) registerChanged(ctx context.Context, choices []definition.Choice)
 func (l *loop) registered(r *registration) {
 	t := r.table
 	if r.err != nil {
-		if t.codec != nil {
-			l.markStale(t)
-		}
+		l.markStale(t)
 		t.codec = nil
 		l.hold(t, l.discovered, r.err)
 		return
 	}
-	last := l.writer.Last().Tables[t.Name]
-	t.codec, t.state, t.progress, t.fault = r.codec, r.topic, progress{}, nil
-	if last.Topic == r.topic.Topic && last.Epoch == r.topic.Epoch {
-		t.state = last
-		_ = json.Unmarshal(last.Progress, &t.progress)
-	} else {
-		t.rows = nil
+	t.codec, t.fault = r.codec, nil
+	if t.state.Topic != r.topic.Topic || t.state.Epoch != r.topic.Epoch {
+		t.state, t.progress, t.rows = r.topic, progress{}, nil
 	}
 	if r.broke != "" {
 		t.progress.Break = fmt.Sprintf("on %s the schema changed in a way that may break consumers of %s: %s", time.Now().UTC().Format(time.DateOnly), r.topic.Topic, r.broke)
@@ -182,18 +182,39 @@ func (l *loop) registered(r *registration) {
 	}
 }
 
-// adopt takes up what else may have changed about a registered table.
-func (l *loop) adopt(t *table, choice definition.Choice) {
+// adopt takes up what else may have changed about a table.
+func (l *loop) adopt(ctx context.Context, t *table, choice definition.Choice) error {
 	t.Choice = choice
 	follows := fmt.Sprintf("%s %q %q", choice.Mode, choice.Stamp, choice.Counter)
+	if choice.Mode == definition.Log {
+		follows = choice.Mode + " " + t.token
+	}
+	if t.codec == nil || choice.Mode == definition.Log && t.token == "" {
+		if t.look != nil {
+			l.markStale(t)
+		}
+		return nil
+	}
 	resyncs := l.Definition.Resyncs[""] + l.Definition.Resyncs[t.Name]
-	noted := &t.progress
-	if noted.Owner == l.Definition.ID && noted.Version == choice.Table.Version && noted.Follows == follows && noted.Resyncs == resyncs {
-		return
+	if noted := &t.progress; noted.Owner != l.Definition.ID || noted.Version != choice.Table.Version || noted.Follows != follows || noted.Resyncs != resyncs {
+		if noted.Resyncs < resyncs {
+			noted.Break = ""
+		}
+		if noted.Follows != follows {
+			noted.Open = openTransaction{}
+		}
+		noted.Owner, noted.Version, noted.Follows, noted.Resyncs, noted.Cursor = l.Definition.ID, choice.Table.Version, follows, resyncs, nil
+		l.markStale(t)
 	}
-	if noted.Resyncs < resyncs {
-		noted.Break = ""
+	if choice.Mode != definition.Log || t.rows != nil || t.fault != nil {
+		return nil
 	}
-	noted.Owner, noted.Version, noted.Follows, noted.Resyncs, noted.Cursor = l.Definition.ID, choice.Table.Version, follows, resyncs, nil
-	l.markStale(t)
+	// The log's next change may be to this table.
+	err := l.openRows(ctx, t)
+	if errors.As(err, new(heldError)) {
+		l.markStale(t)
+		l.hold(t, l.discovered, err)
+		return nil
+	}
+	return err
 }

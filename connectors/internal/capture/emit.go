@@ -3,6 +3,7 @@ package capture
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -15,8 +16,9 @@ const slabBytes = 256 << 10
 
 // scratch holds the buffers that the loop uses again for each row.
 type scratch struct {
-	key, image, converted, envelope []byte
-	place                           rowstore.Place
+	key, oldKey, image, converted, envelope []byte
+	place, oldPlace                         rowstore.Place
+	row                                     schemas.Row
 	// slab holds the bytes of records that the producer keeps.
 	slab []byte
 }
@@ -84,7 +86,8 @@ func (l *loop) insert(ctx context.Context, t *table, place rowstore.Place, origi
 	if err := l.appendChange(ctx, t, t.codec, l.key, op, nil, l.image, origin); err != nil {
 		return err
 	}
-	return t.rows.Insert(place, rowstore.Row{ValueSchema: t.codec.ValueID(), Key: l.key, Image: l.image})
+	row := rowstore.Row{ValueSchema: t.codec.ValueID(), Key: l.key, Image: l.image}
+	return errors.Join(t.rows.Insert(place, row), l.index(ctx, t, t.rows.Indexes, place, row, rowstore.Index.Add))
 }
 
 // update emits l.image as the new state of old, unless that changes nothing.
@@ -110,7 +113,9 @@ func (l *loop) replace(ctx context.Context, t *table, place rowstore.Place, old 
 	if err := l.appendChange(ctx, t, t.codec, old.Key, 'u', before, after, origin); err != nil {
 		return err
 	}
-	return t.rows.Replace(place, rowstore.Row{Slot: old.Slot, ValueSchema: t.codec.ValueID(), Key: old.Key, Image: after})
+	row := rowstore.Row{Slot: old.Slot, ValueSchema: t.codec.ValueID(), Key: old.Key, Image: after}
+	return errors.Join(t.rows.Replace(place, row),
+		l.index(ctx, t, t.rows.Indexes, place, old, rowstore.Index.Remove), l.index(ctx, t, t.rows.Indexes, place, row, rowstore.Index.Add))
 }
 
 // remove emits a delete and a tombstone, under the bytes that the key was written with.
@@ -133,7 +138,7 @@ func (l *loop) remove(ctx context.Context, t *table, place rowstore.Place, old r
 	if err := l.appendRecord(ctx, t, old.Key, nil); err != nil {
 		return err
 	}
-	return t.rows.Delete(place)
+	return errors.Join(t.rows.Delete(place), l.index(ctx, t, t.rows.Indexes, place, old, rowstore.Index.Remove))
 }
 
 func (l *loop) appendChange(ctx context.Context, t *table, codec *schemas.Codec, key []byte, op byte, before, after schemas.Image, origin schemas.Origin) error {
@@ -145,11 +150,9 @@ func (l *loop) appendChange(ctx context.Context, t *table, codec *schemas.Codec,
 }
 
 func (l *loop) appendRecord(ctx context.Context, t *table, key, value []byte) error {
-	if t.look != nil {
-		// Until the look ends, the table is partly as it was and partly as it is.
-		t.state.Consistent = false
-		t.progress.Stale = t.progress.Stale || t.look.kind == reconcile
-	}
+	// Until the look or the transaction ends, the table is partly as it was and partly as it is.
+	t.state.Consistent = false
+	t.progress.Stale = t.progress.Stale || t.look != nil && t.look.kind == reconcile
 	l.touch(t)
 	l.pendingBytes += len(key) + len(value)
 	return l.writer.Append(ctx, t.state.Topic, l.keep(key), l.keep(value))

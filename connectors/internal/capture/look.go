@@ -41,9 +41,9 @@ type look struct {
 	pages  <-chan page
 	stop   func()
 
-	retiring []rowstore.Span
-	sweeping []rowstore.Span
-	read     bool
+	retiring    []rowstore.Span
+	sweeping    []rowstore.Span
+	begun, read bool
 	// empty is true if the table had no rows when the look began, so that none need be looked up.
 	empty   bool
 	resumed bool
@@ -81,6 +81,8 @@ func (k *look) next() <-chan page {
 	switch {
 	case k == nil:
 		return nil
+	case k.table.join != nil && k.table.join.keepsHistory && !k.table.join.passed:
+		return nil
 	case len(k.retiring) > 0 || k.read:
 		return ready
 	}
@@ -95,16 +97,24 @@ func (l *loop) startLook(ctx context.Context, t *table, lane int) error {
 	}
 	now := time.Now()
 	k := &look{table: t, lane: lane, kind: l.kindFor(t, now), started: now, ticket: l.discovered, seen: roaring64.New()}
-	k.Shape, k.FirstSlot = shapeOf(t), t.rows.NextSlot
+	k.Shape = shapeOf(t)
 	if k.kind == reconcile {
-		k.retiring, k.empty = t.rows.Outside(t.codec.KeyID()), t.rows.Rows == 0
+		k.retiring = t.rows.Outside(t.codec.KeyID())
 		var note scanNote
 		if json.Unmarshal(t.rows.Scan, &note) == nil && note.Shape == k.Shape && note.Resume != "" && k.seen.UnmarshalBinary(note.Seen) == nil {
 			// Its earlier pages are older than any request, so it answers none.
 			k.scanNote, k.resumed, k.ticket = note, true, 0
 		}
 	}
-	k.pages, k.stop = l.reader(k).start(ctx)
+	reader := l.reader(k)
+	if t.Mode == definition.Log {
+		scan, err := l.beginJoin(ctx, t)
+		if errors.Is(err, contract.ErrNotYet) {
+			return err
+		}
+		reader.open = func(context.Context, contract.ScanRequest) (contract.Scan, error) { return scan, err }
+	}
+	k.pages, k.stop = reader.start(ctx)
 	t.look, l.lanes[lane] = k, k
 	if k.kind == reconcile {
 		return l.restateAsides(ctx, t)
@@ -114,10 +124,10 @@ func (l *loop) startLook(ctx context.Context, t *table, lane int) error {
 
 func (l *loop) reader(k *look) reader {
 	t := k.table
-	r := reader{source: l.Source, request: contract.ScanRequest{Table: t.Table, After: k.Resume}, rate: l.Definition.ScanRate}
+	r := reader{open: l.Source.Scan, request: contract.ScanRequest{Table: t.Table, After: k.Resume}, rate: l.Definition.ScanRate}
 	if t.Mode == definition.Poll && !k.resumed {
 		r.poll = &poll{
-			kind: k.kind, columns: cursor.Follow(t.Table.Table, t.Stamp, t.Counter, l.timing.Overlap),
+			source: l.Source.(contract.Poller), kind: k.kind, columns: cursor.Follow(t.Table.Table, t.Stamp, t.Counter, l.timing.Overlap),
 			previous: t.progress.Cursor, highest: t.highest,
 		}
 	}
@@ -125,7 +135,8 @@ func (l *loop) reader(k *look) reader {
 }
 
 func (k *look) saveNote() (err error) {
-	if k.kind != reconcile || k.Resume == "" {
+	// A scan in log mode is one snapshot, and so starts over.
+	if k.kind != reconcile || k.Resume == "" || k.table.Mode == definition.Log {
 		return nil
 	}
 	k.seen.RunOptimize()
@@ -145,6 +156,13 @@ func (l *loop) endLook(k *look) {
 
 // advance takes a look's next step.
 func (l *loop) advance(ctx context.Context, k *look, page page) error {
+	if rows := k.table.rows; !k.begun {
+		// Until now, the log may have been adding rows.
+		k.begun, k.empty = true, k.kind == reconcile && rows.Rows == 0
+		if !k.resumed {
+			k.FirstSlot = rows.NextSlot
+		}
+	}
 	var err error
 	switch {
 	case len(k.retiring) > 0:
@@ -158,6 +176,7 @@ func (l *loop) advance(ctx context.Context, k *look, page page) error {
 	}
 	if errors.As(err, new(heldError)) {
 		l.endLook(k)
+		l.endJoin(k.table)
 		l.hold(k.table, l.discovered, err)
 		return nil
 	}
@@ -174,6 +193,7 @@ func (l *loop) lookFailed(ctx context.Context, k *look, cause error) error {
 		return err
 	}
 	l.endLook(k)
+	l.endJoin(t)
 	if err := l.discover(ctx, l.discovered); err != nil {
 		return err
 	}
@@ -192,8 +212,13 @@ func (l *loop) lookFailed(ctx context.Context, k *look, cause error) error {
 func (l *loop) finishLook(k *look) error {
 	t := k.table
 	l.endLook(k)
+	t.fault, t.failures = nil, 0
+	if t.join != nil {
+		t.join.scanned = true
+		return nil
+	}
 	l.rest(t, k)
-	t.fault, t.failures, t.served = nil, 0, max(t.served, k.ticket)
+	t.served = max(t.served, k.ticket)
 	if !k.resumed {
 		t.currentAt = k.started
 	}

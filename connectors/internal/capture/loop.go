@@ -21,6 +21,8 @@ const (
 	transactionBytes = 4 << 20
 	// commitPace is the longest that a change waits for others to share its transaction.
 	commitPace = 200 * time.Millisecond
+	// logPace is the least time between two commits while the log trickles.
+	logPace    = 10 * time.Millisecond
 	reportPace = 500 * time.Millisecond
 )
 
@@ -44,14 +46,22 @@ type loop struct {
 	tables  map[string]*table
 	// lanes hold the looks under way: one for small reads, and one for scans of large tables.
 	lanes [2]*look
+	// stream is nil unless a table is in log mode. joining lists the tables that have a join.
+	stream  *stream
+	joining []*table
 
 	// discovered is the newest request that came before the last listing of tables.
 	discovered    streams.Ticket
 	answered      streams.Ticket
+	listedAt      time.Time
 	nextDiscovery time.Time
 	nextReport    time.Time
 
 	sequence int64
+	// position goes into the next checkpoint. positionDue makes it worth one by itself.
+	position    string
+	positionDue bool
+	committedAt time.Time
 	// changed holds the tables' states for the next checkpoint.
 	changed      map[string]*streams.TableState
 	pendingBytes int
@@ -85,7 +95,8 @@ func runOnce(ctx context.Context, job Job) error {
 	defer writer.Close()
 	l := &loop{
 		Job: job, timing: timing, writer: writer, session: job.Store.Session(job.Definition.Name),
-		tables: map[string]*table{}, changed: map[string]*streams.TableState{}, sequence: writer.Last().Sequence,
+		tables: map[string]*table{}, changed: map[string]*streams.TableState{},
+		sequence: writer.Last().Sequence, position: writer.Last().Position,
 	}
 	defer l.close()
 	for {
@@ -101,6 +112,12 @@ func (l *loop) close() {
 			look.stop()
 		}
 	}
+	for _, t := range l.joining {
+		t.join.spool.Close()
+	}
+	if l.stream != nil {
+		l.stream.stop()
+	}
 	l.session.Close()
 }
 
@@ -115,7 +132,8 @@ func (l *loop) step(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if l.commitIsDue() {
+	l.notePosition(idlePace)
+	if due := l.commitDue(); !due.IsZero() && !time.Now().Before(due) {
 		if err := l.commit(ctx); err != nil {
 			return err
 		}
@@ -124,16 +142,22 @@ func (l *loop) step(ctx context.Context) error {
 		return err
 	}
 
-	if !l.pendingSince.IsZero() {
-		wake = earlier(wake, l.pendingSince.Add(commitPace))
+	var unspooling <-chan page
+	joined := l.unspoolable()
+	if joined != nil {
+		unspooling = ready
 	}
-	timer := time.NewTimer(time.Until(earlier(wake, earlier(l.nextDiscovery, l.nextReport))))
+	timer := time.NewTimer(time.Until(earlier(earlier(wake, l.commitDue()), earlier(l.nextDiscovery, l.nextReport))))
 	defer timer.Stop()
 	select {
 	case page := <-l.lanes[0].next():
 		return l.advance(ctx, l.lanes[0], page)
 	case page := <-l.lanes[1].next():
 		return l.advance(ctx, l.lanes[1], page)
+	case batch := <-l.stream.next():
+		return l.takeBatch(ctx, batch)
+	case <-unspooling:
+		return l.unspool(ctx, joined)
 	case <-asked:
 	case <-timer.C:
 	case <-ctx.Done():
@@ -144,6 +168,13 @@ func (l *loop) step(ctx context.Context) error {
 
 func earlier(a, b time.Time) time.Time {
 	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
 		return b
 	}
 	return a
@@ -161,18 +192,37 @@ func (l *loop) notePending() {
 	}
 }
 
-func (l *loop) commitIsDue() bool {
-	idle := l.lanes == [2]*look{}
-	return !l.pendingSince.IsZero() && (idle || l.isFull() || time.Since(l.pendingSince) >= commitPace)
+// commitDue returns when the pending work should be committed, or zero if there is none.
+func (l *loop) commitDue() time.Time {
+	switch s := l.stream; {
+	case l.pendingSince.IsZero() || l.isFull():
+		return l.pendingSince
+	case s != nil && s.tx != nil:
+		// The rest of the transaction is on its way, and views cannot use a checkpoint before its end.
+		return l.pendingSince.Add(10 * commitPace)
+	case l.lanes == [2]*look{} && len(s.next()) == 0:
+		return later(l.pendingSince, l.committedAt.Add(logPace))
+	}
+	return l.pendingSince.Add(commitPace)
 }
 
-func (l *loop) isFull() bool { return max(l.pendingBytes, l.session.Bytes()) >= transactionBytes }
+func (l *loop) pendingSize() int { return max(l.pendingBytes, l.session.Bytes()) }
+
+func (l *loop) isFull() bool { return l.pendingSize() >= transactionBytes }
+
+func (l *loop) commitIfFull(ctx context.Context) error {
+	if l.isFull() {
+		return l.commit(ctx)
+	}
+	return nil
+}
 
 // commit makes all pending work durable: first in Kafka, and then in the row store.
 func (l *loop) commit(ctx context.Context) error {
-	if len(l.changed) > 0 {
+	if len(l.changed) > 0 || l.positionDue {
 		started := time.Now()
-		next := streams.Checkpoint{Sequence: l.sequence, Tables: map[string]streams.TableState{}}
+		l.notePosition(0)
+		next := streams.Checkpoint{Sequence: l.sequence, Position: l.position, Tables: map[string]streams.TableState{}}
 		for name, state := range l.changed {
 			if t := l.tables[name]; t != nil {
 				state.Progress = t.progress.encode()
@@ -182,6 +232,8 @@ func (l *loop) commit(ctx context.Context) error {
 		if err := l.writer.Commit(ctx, next); err != nil {
 			return err
 		}
+		l.stream.confirm()
+		l.positionDue, l.committedAt = false, time.Now()
 		l.Metrics.commits.WithLabelValues(l.Definition.Name).Observe(time.Since(started).Seconds())
 	}
 	for name := range l.changed {
@@ -204,7 +256,7 @@ func (l *loop) commit(ctx context.Context) error {
 }
 
 func (l *loop) committed(t *table) error {
-	t.state = l.writer.Last().Tables[t.Name]
+	t.state, t.openIsStored = l.writer.Last().Tables[t.Name], t.progress.Open.Tx != ""
 	if t.uncounted > 0 {
 		l.Metrics.records.WithLabelValues(l.Definition.Name, t.Name).Add(float64(t.uncounted))
 		t.uncounted = 0

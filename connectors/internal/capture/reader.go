@@ -19,7 +19,7 @@ type page struct {
 
 // A reader runs one scan beside the loop, so that a slow source holds up nothing else.
 type reader struct {
-	source  contract.Source
+	open    func(context.Context, contract.ScanRequest) (contract.Scan, error)
 	request contract.ScanRequest
 	rate    int
 	// poll is nil unless the scan moves a cursor.
@@ -27,6 +27,7 @@ type reader struct {
 }
 
 type poll struct {
+	source   contract.Poller
 	kind     lookKind
 	columns  cursor.Columns
 	previous *cursor.Cursor
@@ -55,11 +56,11 @@ func (r reader) start(ctx context.Context) (<-chan page, func()) {
 
 func (r reader) run(ctx context.Context, send func(page)) (err error) {
 	if r.poll != nil {
-		if r.request.Any, err = r.poll.begin(ctx, r.source.(contract.Poller)); err != nil {
+		if r.request.Any, err = r.poll.begin(ctx); err != nil {
 			return err
 		}
 	}
-	scan, err := r.source.Scan(ctx, r.request)
+	scan, err := r.open(ctx, r.request)
 	if err != nil {
 		return err
 	}
@@ -86,12 +87,12 @@ func (r reader) run(ctx context.Context, send func(page)) (err error) {
 }
 
 // begin returns the bounds of the rows to read.
-func (p *poll) begin(ctx context.Context, source contract.Poller) (bounds []contract.Bound, err error) {
+func (p *poll) begin(ctx context.Context) (bounds []contract.Bound, err error) {
 	if p.kind == quickPoll {
 		return p.columns.Beyond(p.highest), nil
 	}
 	p.highest = p.previous.Reached()
-	if p.moment, err = source.Moment(ctx); err != nil || p.kind == reconcile {
+	if p.moment, err = p.source.Moment(ctx); err != nil || p.kind == reconcile {
 		return nil, err
 	}
 	return p.columns.Window(p.previous, p.moment), nil

@@ -4,7 +4,11 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/data-sponge/datasponge/connectors/internal/definition"
+	"github.com/data-sponge/datasponge/streams"
 )
 
 // The states of a source or table.
@@ -47,7 +51,7 @@ type TableReport struct {
 func (l *loop) report(ctx context.Context) error {
 	served := l.discovered
 	for _, t := range l.tables {
-		served = min(served, t.served)
+		served = min(served, l.servedBy(t))
 	}
 	now := time.Now()
 	if served <= l.answered && now.Before(l.nextReport) {
@@ -55,13 +59,14 @@ func (l *loop) report(ctx context.Context) error {
 	}
 	if served > l.answered || l.nextReport.IsZero() {
 		// An answer says that the ledger has it all, and a first report that its tables are registered.
+		l.notePosition(0)
 		if err := l.commit(ctx); err != nil {
 			return err
 		}
 	}
 	report := Report{ID: l.Definition.ID, Revision: l.Definition.Revision, State: Running, Tables: make([]TableReport, 0, len(l.tables))}
 	for _, name := range slices.Sorted(maps.Keys(l.tables)) {
-		table := l.tables[name].report()
+		table := l.reportOf(l.tables[name])
 		if table.State == Loading {
 			report.State = Loading
 		}
@@ -72,10 +77,27 @@ func (l *loop) report(ctx context.Context) error {
 	return nil
 }
 
-func (t *table) report() TableReport {
+// servedBy returns the newest request that a table has met, or has failed at.
+func (l *loop) servedBy(t *table) streams.Ticket {
+	if t.token != "" && !t.progress.Stale {
+		return l.stream.served
+	}
+	return t.served
+}
+
+func (l *loop) reportOf(t *table) TableReport {
+	if t.token != "" && !t.progress.Stale {
+		t.currentAt = l.stream.currentAt
+	}
+	if s := l.stream; t.Mode == definition.Log && s.log == nil && time.Since(s.since) > 2*time.Second {
+		t.waiting = "waiting for the source to open its log, which it does once the transactions that were writing have ended"
+	} else if t.token != "" && !t.progress.Stale {
+		t.waiting = ""
+	}
 	report := TableReport{
 		Name: t.Name, Topic: t.state.Topic, Mode: t.Mode, Why: t.Why, State: Running,
-		CurrentAt: t.currentAt.UTC().Truncate(time.Second), Warning: t.progress.Break,
+		CurrentAt: t.currentAt.UTC().Truncate(time.Second),
+		Warning:   strings.Join(slices.DeleteFunc([]string{t.Warning, t.waiting, t.progress.Break}, func(s string) bool { return s == "" }), "; "),
 	}
 	if t.rows != nil {
 		report.Rows = t.rows.Rows

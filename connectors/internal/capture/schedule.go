@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/data-sponge/datasponge/connectors/internal/contract"
 	"github.com/data-sponge/datasponge/connectors/internal/definition"
 )
 
@@ -16,7 +17,15 @@ const (
 )
 
 func (l *loop) isDue(t *table, now time.Time) bool {
-	return t.look == nil && (t.served < l.discovered || !now.Before(t.nextLook))
+	return t.served < l.discovered && t.waiting == "" || !now.Before(t.nextLook)
+}
+
+// needsLooks reports whether a table is read from the source at all just now.
+func (l *loop) needsLooks(t *table) bool {
+	if t.Mode == definition.Log {
+		return t.token != "" && t.progress.Stale && t.join == nil && !l.stream.currentAt.IsZero()
+	}
+	return t.codec != nil && t.look == nil
 }
 
 func (l *loop) kindFor(t *table, now time.Time) lookKind {
@@ -46,7 +55,7 @@ func (l *loop) startLooks(ctx context.Context) (wake time.Time, err error) {
 			now := time.Now()
 			for _, t := range l.tables {
 				switch {
-				case t.codec == nil || t.look != nil || l.laneFor(t, now) != lane:
+				case !l.needsLooks(t) || l.laneFor(t, now) != lane:
 				case !l.isDue(t, now):
 					wake = earlier(wake, t.nextLook)
 				case first == nil || l.goesBefore(t, first):
@@ -58,7 +67,7 @@ func (l *loop) startLooks(ctx context.Context) (wake time.Time, err error) {
 			}
 			if err := l.startLook(ctx, first, lane); errors.As(err, new(heldError)) {
 				l.hold(first, l.discovered, err)
-			} else if err != nil {
+			} else if err != nil && !errors.Is(err, contract.ErrNotYet) {
 				return wake, err
 			}
 		}

@@ -27,8 +27,16 @@ type progress struct {
 	// Follows names the mode and columns that Cursor belongs to.
 	Follows string         `json:"follows,omitempty"`
 	Cursor  *cursor.Cursor `json:"cursor,omitempty"`
+	// Open is the source transaction that the ledger has only part of, if there is one.
+	Open openTransaction `json:"open,omitzero"`
 	// Break describes the last schema change that may break the topic's consumers.
 	Break string `json:"break,omitempty"`
+}
+
+type openTransaction struct {
+	Tx string `json:"tx"`
+	// Changes counts the transaction's changes to this table that are in the ledger.
+	Changes int64 `json:"changes"`
 }
 
 func (p progress) encode() json.RawMessage {
@@ -53,6 +61,16 @@ type table struct {
 	highest  cursor.Mark
 	// currentAt is when the last finished look began.
 	currentAt time.Time
+
+	// token is empty unless the log carries the table. It changes if the log may have left something out.
+	token   string
+	join    *join
+	mapping mapping
+	// entered is true while the table is part of the open transaction, of whose changes it has taken some.
+	entered, openIsStored bool
+	taken                 int64
+	// waiting says what the table's snapshot waits for.
+	waiting string
 
 	fault     error
 	failures  int
@@ -79,6 +97,10 @@ func (l *loop) hold(t *table, ticket streams.Ticket, fault error) {
 func (l *loop) markStale(t *table) {
 	if t.look != nil {
 		l.endLook(t.look)
+	}
+	l.endJoin(t)
+	if t.state.Topic == "" {
+		return
 	}
 	if t.rows != nil {
 		t.rows.Scan = nil

@@ -44,6 +44,7 @@ type Table struct {
 	// Table is the shape. The capture loop fills in its Source.
 	schemas.Table
 	// ID is how a log names the table. It should outlast a rename, where the source has such a thing.
+	// It is "schema.name" by default.
 	ID string
 	// NoLog is why the log cannot carry this table, in a few words, or empty if it can.
 	NoLog string

@@ -51,7 +51,7 @@ func (c *RowCopier) keep(value []byte) []byte {
 
 // StillIs reports whether a table that was asked for, perhaps less some columns, matches a fresh listing.
 func (t Table) StillIs(now Table) bool {
-	return t.Version == now.Version && slices.Equal(t.Key, now.Key) && !slices.ContainsFunc(t.Columns, func(column schemas.Column) bool {
+	return t.Version == now.Version && (len(t.Key) == 0 || slices.Equal(t.Key, now.Key)) && !slices.ContainsFunc(t.Columns, func(column schemas.Column) bool {
 		i := now.Index(column.Name)
 		return i < 0 || !now.Columns[i].Type.Equal(column.Type)
 	})

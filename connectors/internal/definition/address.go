@@ -72,3 +72,16 @@ func (s Source) Target(reveal func(streams.Secret) (string, error)) (*url.URL, e
 	target.User = url.UserPassword(target.User.Username(), password)
 	return target, nil
 }
+
+// SameDatabase reports whether two definitions reach the same database, whoever they log in as.
+func (s Source) SameDatabase(other Source) bool {
+	place := func(source Source) url.URL {
+		parsed, err := url.Parse(source.URL)
+		if err != nil {
+			return url.URL{Opaque: source.URL}
+		}
+		query := parsed.Query()
+		return url.URL{Host: parsed.Host, Path: parsed.Path, RawQuery: strings.Join([]string{query.Get("host"), query.Get("port"), query.Get("dbname")}, "&")}
+	}
+	return place(s) == place(other)
+}

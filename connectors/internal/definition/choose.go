@@ -1,14 +1,12 @@
 package definition
 
 import (
-	"fmt"
-	"path"
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
 	"github.com/data-sponge/datasponge/schemas"
-	"github.com/data-sponge/datasponge/streams"
 )
 
 // SmallTable is the row count up to which reading a whole table counts as cheap.
@@ -22,8 +20,20 @@ type Choice struct {
 	Mode  string
 	// Why says how the mode came to be chosen.
 	Why string
+	// Warning is set where the mode is not the one that was asked for.
+	Warning string
 	// Stamp and Counter name the columns that a poll follows. One may be empty.
 	Stamp, Counter string
+}
+
+// Abilities are the modes, beside diff, that a kind of source has.
+type Abilities struct{ Poll, Log bool }
+
+// AbilitiesOf tells a source's abilities by the interfaces that it has.
+func AbilitiesOf(source contract.Source) (can Abilities) {
+	_, can.Poll = source.(contract.Poller)
+	_, can.Log = source.(contract.Logger)
+	return can
 }
 
 // stampNames are column names, without case and underscores, that say "set on every write".
@@ -36,50 +46,40 @@ var stampNames = []string{
 }
 
 // Choose picks the tables to capture from those that a source offers, and a mode for each.
-func (s Source) Choose(offered []contract.Table, canPoll bool) []Choice {
+func (s Source) Choose(offered []contract.Table, can Abilities) []Choice {
 	var choices []Choice
 	for i, name := range sqlNames(offered) {
-		table := offered[i]
-		if len(s.Tables) > 0 && !slices.ContainsFunc(s.Tables, matcher(name, table)) {
+		if !s.takesTable(name, offered[i]) {
 			continue
 		}
-		table.Source = s.Name
-		choice := Choice{Name: name, Table: table}
-		s.chooseMode(&choice, canPoll)
+		choice := Choice{Name: name, Table: s.withChosenColumns(name, offered[i])}
+		choice.Table.Source, choice.Table.ID = s.Name, cmp.Or(choice.Table.ID, choice.Table.Schema+"."+choice.Table.Name)
+		s.chooseMode(&choice, can)
 		choices = append(choices, choice)
 	}
 	return choices
 }
 
-func sqlNames(tables []contract.Table) []string {
-	qualified := map[string]bool{}
-	for _, table := range tables {
-		qualified[table.Schema+"."+table.Name] = true
+func (s Source) chooseMode(choice *Choice, can Abilities) {
+	noLog := choice.Table.NoLog
+	if !can.Log {
+		noLog = "this kind of source has none"
 	}
-	names := make([]string, len(tables))
-	for i, table := range tables {
-		names[i] = table.Schema + "." + table.Name
-		if table.InDefaultSchema && !qualified[table.Name] {
-			names[i] = table.Name
-		}
+	if s.MayUseLog() && noLog == "" {
+		choice.Mode, choice.Why = Log, "the log has every change, in whole transactions"
+		return
 	}
-	return names
-}
-
-// matcher tells whether a name or pattern takes a table, with or without its default schema.
-func matcher(name string, table contract.Table) func(pattern string) bool {
-	return func(pattern string) bool {
-		return matches(pattern, name) || matches(pattern, table.Schema+"."+table.Name)
+	s.chooseReading(choice, can.Poll)
+	if s.MayUseLog() {
+		choice.Why = "no log (" + noLog + "); " + choice.Why
+	}
+	if s.Mode == Log {
+		choice.Warning = "it is diffed, since the log cannot carry it (" + noLog + "); `datasponge source check` says what would help"
 	}
 }
 
-func matches(pattern, name string) bool {
-	// To path.Match a slash is special, and to us it is not.
-	matched, _ := path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
-	return matched || pattern == name
-}
-
-func (s Source) chooseMode(choice *Choice, canPoll bool) {
+// chooseReading picks between poll and diff.
+func (s Source) chooseReading(choice *Choice, canPoll bool) {
 	table := choice.Table
 	stamp, counter := namedColumn(s.TimestampColumns, choice, isStamp), namedColumn(s.IncrementingColumns, choice, isInteger)
 	named := stamp != "" || counter != ""
@@ -92,6 +92,8 @@ func (s Source) chooseMode(choice *Choice, canPoll bool) {
 	switch {
 	case s.Mode == Diff:
 		choice.Why = "asked for"
+	case s.Mode == Log:
+		choice.Why = "a diff comes closest"
 	case !canPoll:
 		choice.Why = "this kind of source cannot be polled"
 	case len(table.Key) == 0:
@@ -135,46 +137,4 @@ func isStamp(t schemas.Type) bool { return !t.Array && strings.HasPrefix(t.SQL, 
 
 func isInteger(t schemas.Type) bool {
 	return !t.Array && slices.Contains([]string{"smallint", "integer", "bigint"}, t.SQL)
-}
-
-// CheckNames refuses an option that names a table or column which the source lacks.
-func (s Source) CheckNames(offered []contract.Table) error {
-	names := sqlNames(offered)
-	for _, pattern := range s.Tables {
-		found := false
-		for i, table := range offered {
-			found = found || matcher(names[i], table)(pattern)
-		}
-		if !found {
-			return streams.Unknown("table", pattern, names, "`datasponge source check URL` lists the tables")
-		}
-	}
-	choices := s.Choose(offered, true)
-	if err := checkColumns(s.TimestampColumns, choices, isStamp, "a timestamp"); err != nil {
-		return err
-	}
-	return checkColumns(s.IncrementingColumns, choices, isInteger, "an integer")
-}
-
-func checkColumns(names []string, choices []Choice, fits func(schemas.Type) bool, kind string) error {
-	var all, fitting []string
-	for _, choice := range choices {
-		for _, column := range choice.Table.Columns {
-			spellings := []string{column.Name, choice.Name + "." + column.Name}
-			all = append(all, spellings...)
-			if fits(column.Type) {
-				fitting = append(fitting, spellings...)
-			}
-		}
-	}
-	for _, name := range names {
-		switch {
-		case slices.Contains(fitting, name):
-		case slices.Contains(all, name):
-			return streams.Refuse("column %q is not %s; name one that is, or use --mode diff", name, kind)
-		default:
-			return streams.Unknown("column", name, fitting, fmt.Sprintf("name %s column as COLUMN or TABLE.COLUMN", kind))
-		}
-	}
-	return nil
 }

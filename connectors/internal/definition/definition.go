@@ -7,12 +7,15 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/data-sponge/datasponge/streams"
 )
 
 // The modes of capture.
 const (
 	Auto = "auto"
+	Log  = "log"
 	Poll = "poll"
 	Diff = "diff"
 )
@@ -35,8 +38,12 @@ type Source struct {
 
 // Options say what to capture and how. Zero values take the defaults.
 type Options struct {
-	Mode                string   `json:"mode,omitempty" doc:"auto (the default), poll or diff"`
+	Mode                string   `json:"mode,omitempty" doc:"auto (the default), log, poll or diff"`
 	Tables              []string `json:"tables,omitempty" doc:"Names or patterns of the tables to capture; all by default"`
+	ExcludeTables       []string `json:"exclude_tables,omitempty" doc:"Names or patterns of tables to leave out"`
+	Columns             []string `json:"columns,omitempty" doc:"COLUMN or TABLE.COLUMN, or patterns; a table that one applies to has only such columns captured"`
+	ExcludeColumns      []string `json:"exclude_columns,omitempty" doc:"COLUMN or TABLE.COLUMN, or patterns, of columns that never reach Kafka"`
+	MaxLog              string   `json:"max_log,omitempty" doc:"How much log the source may keep for us; 10GiB by default"`
 	Interval            string   `json:"interval,omitempty" doc:"Time between two looks at a table; 5s by default"`
 	Overlap             string   `json:"overlap,omitempty" doc:"How far behind its cursor a poll reads again; 1m by default"`
 	Reconcile           string   `json:"reconcile,omitempty" doc:"Time between two reconciles of a polled table; 1h by default, 0 for never"`
@@ -45,21 +52,36 @@ type Options struct {
 	ScanRate            int      `json:"scan_rate,omitempty" doc:"Most rows a second that one scan reads; no limit by default"`
 }
 
+// MaxLogBytes returns MaxLog as a number, or 0 if it is none.
+func (o Options) MaxLogBytes() int64 {
+	size, err := humanize.ParseBytes(cmp.Or(o.MaxLog, "10GiB"))
+	if err != nil {
+		return 0
+	}
+	return int64(min(size, 1<<62))
+}
+
+// MayUseLog reports whether the mode allows log capture.
+func (o Options) MayUseLog() bool { return o.Mode != Poll && o.Mode != Diff }
+
 // Timing is the parsed form of the durations in Options.
 type Timing struct{ Interval, Overlap, Reconcile time.Duration }
 
 // Timing checks the options, and returns their durations.
 func (o Options) Timing() (Timing, error) {
-	if !slices.Contains([]string{"", Auto, Poll, Diff}, o.Mode) {
-		return Timing{}, streams.Refuse("there is no mode %q; use auto, poll or diff", o.Mode)
+	if !slices.Contains([]string{"", Auto, Log, Poll, Diff}, o.Mode) {
+		return Timing{}, streams.Refuse("there is no mode %q; use auto, log, poll or diff", o.Mode)
 	}
 	if o.ScanRate < 0 {
 		return Timing{}, streams.Refuse("the scan rate is negative; give rows a second, or 0 for no limit")
 	}
-	for _, pattern := range o.Tables {
+	for _, pattern := range slices.Concat(o.Tables, o.ExcludeTables, o.Columns, o.ExcludeColumns) {
 		if _, err := path.Match(pattern, ""); err != nil {
 			return Timing{}, streams.Refuse("%q is no valid pattern; use * and ?, and put a backslash before a literal [", pattern)
 		}
+	}
+	if o.MaxLogBytes() < 1<<20 {
+		return Timing{}, streams.Refuse("the log limit %q is no size of at least 1MiB; write one like 500MiB or 20GiB", o.MaxLog)
 	}
 	var timing Timing
 	for _, setting := range []struct {

@@ -13,9 +13,15 @@ import (
 // A Verdict is what a check of a source found.
 type Verdict struct {
 	// Ready is true if capture could start as asked.
-	Ready    bool               `json:"ready"`
-	Tables   []PlannedTable     `json:"tables"`
-	Findings []contract.Finding `json:"findings"`
+	Ready    bool           `json:"ready"`
+	Tables   []PlannedTable `json:"tables"`
+	Findings []Finding      `json:"findings"`
+}
+
+// A Finding is one missing right or setting.
+type Finding struct {
+	contract.Finding
+	Required bool `json:"required" doc:"True if the source is not ready without it"`
 }
 
 // A PlannedTable is how a table would be captured.
@@ -32,6 +38,12 @@ func (m *Manager) Check(ctx context.Context, address definition.Address, options
 	source := definition.Source{Name: "check", Options: options}
 	if err := source.SetAddress(address, m.lake.Seal); err != nil {
 		return Verdict{}, err
+	}
+	for _, stored := range m.sources.All() {
+		if stored.URL == source.URL {
+			// What is set up for this source already is then not missing.
+			source.Name = stored.Name
+		}
 	}
 	return m.check(ctx, source)
 }
@@ -52,10 +64,13 @@ func (m *Manager) check(ctx context.Context, source definition.Source) (Verdict,
 	if err := source.CheckNames(offered); err != nil {
 		return Verdict{}, streams.Refuse("%s", err.Error())
 	}
-	verdict := Verdict{Tables: []PlannedTable{}, Findings: []contract.Finding{}}
+	verdict := Verdict{Ready: true, Tables: []PlannedTable{}, Findings: []Finding{}}
 	var tables []contract.Table
-	_, canPoll := opened.(contract.Poller)
-	for _, choice := range source.Choose(offered, canPoll) {
+	can := definition.AbilitiesOf(opened)
+	if source.Mode == definition.Log && !can.Log {
+		return Verdict{}, streams.Refuse("this kind of source has no log; use --mode auto")
+	}
+	for _, choice := range source.Choose(offered, can) {
 		tables = append(tables, choice.Table)
 		verdict.Tables = append(verdict.Tables, PlannedTable{choice.Name, choice.Table.Key, choice.Table.Rows, choice.Mode, choice.Why})
 	}
@@ -64,9 +79,13 @@ func (m *Manager) check(ctx context.Context, source definition.Source) (Verdict,
 		if err != nil {
 			return Verdict{}, streams.Refuse("%w", err)
 		}
-		verdict.Findings = append(verdict.Findings, findings...)
+		for _, finding := range findings {
+			if finding.Need == contract.Always || source.MayUseLog() {
+				required := finding.Need == contract.Always || finding.Need == contract.ForLog && source.Mode == definition.Log
+				verdict.Findings, verdict.Ready = append(verdict.Findings, Finding{finding, required}), verdict.Ready && !required
+			}
+		}
 	}
-	verdict.Ready = len(verdict.Findings) == 0
 	return verdict, nil
 }
 
@@ -78,7 +97,9 @@ func (m *Manager) admit(ctx context.Context, source definition.Source) error {
 	}
 	var list strings.Builder
 	for _, finding := range verdict.Findings {
-		fmt.Fprintf(&list, "\n  -- %s\n  %s", finding.Cause, finding.Cure)
+		if finding.Required {
+			fmt.Fprintf(&list, "\n  -- %s\n  %s", strings.ReplaceAll(finding.Cause, "\n", " "), finding.Cure)
+		}
 	}
-	return streams.Refuse("the source is not ready; do this, or leave the tables out with --tables:%s", list.String())
+	return streams.Refuse("the source is not ready; do this, or leave tables out with --exclude-tables:%s", list.String())
 }

@@ -85,10 +85,11 @@ func (m *Manager) edit(ctx context.Context, name string, change func(*definition
 
 // Update checks and stores new options for a source, and a new address unless that is empty.
 func (m *Manager) Update(ctx context.Context, name string, address definition.Address, options definition.Options) (Status, error) {
-	changed, exists := m.sources.Get(name)
+	present, exists := m.sources.Get(name)
 	if !exists {
 		return Status{}, m.unknown(name)
 	}
+	changed := present
 	if address != (definition.Address{}) {
 		address.URL = cmp.Or(address.URL, changed.URL)
 		if err := changed.SetAddress(address, m.lake.Seal); err != nil {
@@ -99,14 +100,26 @@ func (m *Manager) Update(ctx context.Context, name string, address definition.Ad
 	if err := m.admit(ctx, changed); err != nil {
 		return Status{}, err
 	}
-	return m.edit(ctx, name, func(source *definition.Source) error {
-		if source.URL != changed.URL {
-			// It may be another database, where no cursor or position holds.
-			source.ID = streams.NewID()
+	moved := !present.SameDatabase(changed)
+	var leftover error
+	if moved {
+		if _, err := m.SetPaused(ctx, name, true); err != nil {
+			return Status{}, err
+		}
+		leftover = m.release(ctx, present)
+	}
+	status, err := m.edit(ctx, name, func(source *definition.Source) error {
+		if moved {
+			// No cursor or position holds in another database.
+			source.ID, source.Paused = streams.NewID(), present.Paused
 		}
 		source.URL, source.Password, source.Options = changed.URL, changed.Password, options
 		return nil
 	})
+	if leftover != nil {
+		status.Warnings = append(status.Warnings, m.leftBehind(present, leftover).Error())
+	}
+	return status, err
 }
 
 // SetPaused stops or resumes capture.
@@ -133,12 +146,17 @@ func (m *Manager) Resync(ctx context.Context, name, table string) (Status, error
 	})
 }
 
-// Remove stops capture and forgets the source. Its topics stay, unless purge is set.
-func (m *Manager) Remove(ctx context.Context, name string, purge bool) error {
-	if _, exists := m.sources.Get(name); exists {
+// Remove stops capture, drops what was set up in the source, and forgets it. Its topics stay,
+// unless purge is set. With force, it goes on even if the source cannot be reached.
+func (m *Manager) Remove(ctx context.Context, name string, purge, force bool) error {
+	if source, exists := m.sources.Get(name); exists {
 		// A paused job has let go of the source, and has a report for its clean-up to remove.
 		if _, err := m.SetPaused(ctx, name, true); err != nil {
 			return err
+		}
+		if err := m.release(ctx, source); err != nil && !force {
+			_, undoErr := m.SetPaused(ctx, name, source.Paused)
+			return errors.Join(streams.Refuse("%w; try again, or add --force and drop them yourself", m.leftBehind(source, err)), undoErr)
 		}
 		if err := m.sources.Update(ctx, name, func(*definition.Source) (*definition.Source, error) { return nil, nil }); err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -22,6 +23,7 @@ type Manager struct {
 	lake       *streams.Lake
 	sources    streams.Store[definition.Source]
 	board      streams.Board[capture.Report]
+	guards     streams.Board[guardReport]
 	rows       *rowstore.Store
 	metrics    *capture.Metrics
 	connectors []contract.Connector
@@ -36,6 +38,7 @@ func New(lake *streams.Lake, dir string, metrics prometheus.Registerer, connecto
 	return &Manager{
 		lake: lake, rows: rows, metrics: capture.NewMetrics(metrics), connectors: connectors,
 		sources: streams.NewStore[definition.Source](lake, "source"), board: streams.NewBoard[capture.Report](lake, "source"),
+		guards: streams.NewBoard[guardReport](lake, "guard"),
 	}, nil
 }
 
@@ -63,6 +66,9 @@ func (m *Manager) work(ctx context.Context, source definition.Source) {
 		}
 		return capture.Report{ID: source.ID, Revision: source.Revision, State: state, Fault: fault, Tables: last.Tables}
 	}
+	var guarding sync.WaitGroup
+	defer guarding.Wait()
+	guarding.Go(func() { m.guard(ctx, source) })
 	first := true
 	m.board.Work(ctx, source.Name, func(ctx context.Context, reporter *streams.Reporter[capture.Report]) error {
 		if source.Paused {
@@ -90,7 +96,7 @@ func (m *Manager) work(ctx context.Context, source definition.Source) {
 // cleanUp runs once a removed source's job has stopped. Forgetting its report tells Remove so.
 func (m *Manager) cleanUp(ctx context.Context, source definition.Source) {
 	m.metrics.Forget(source.Name)
-	if err := errors.Join(m.rows.Forget(ctx, source.Name), m.board.Forget(ctx, source.Name)); err != nil && ctx.Err() == nil {
+	if err := errors.Join(m.rows.Forget(ctx, source.Name), m.guards.Forget(ctx, source.Name), m.board.Forget(ctx, source.Name)); err != nil && ctx.Err() == nil {
 		m.lake.Logger().Warn("cannot clean up after a removed source", "source", source.Name, "error", err)
 	}
 }
@@ -103,7 +109,7 @@ func (m *Manager) open(ctx context.Context, source definition.Source) (contract.
 	var schemes []string
 	for _, connector := range m.connectors {
 		if slices.Contains(connector.Schemes, target.Scheme) {
-			opened, err := connector.Open(ctx, contract.Config{URL: target, Slot: m.lake.SlotName(source.Name)})
+			opened, err := connector.Open(ctx, contract.Config{URL: target, Slot: m.lake.SlotName(source.Name), MaxLogBytes: source.MaxLogBytes()})
 			return connector, opened, err
 		}
 		schemes = append(schemes, connector.Schemes[0]+"://")

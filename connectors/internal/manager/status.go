@@ -12,12 +12,14 @@ import (
 
 // A Status is a source's definition, without its password, and its state.
 type Status struct {
-	Name    string                `json:"name"`
-	URL     string                `json:"url" doc:"Without the password"`
-	Options definition.Options    `json:"options"`
-	State   string                `json:"state" doc:"starting, loading, running, paused or held"`
-	Fault   string                `json:"fault,omitempty" doc:"The cause and the cure"`
-	Tables  []capture.TableReport `json:"tables"`
+	Name             string                `json:"name"`
+	URL              string                `json:"url" doc:"Without the password"`
+	Options          definition.Options    `json:"options"`
+	State            string                `json:"state" doc:"starting, loading, running, paused or held"`
+	Fault            string                `json:"fault,omitempty" doc:"The cause and the cure"`
+	Warnings         []string              `json:"warnings,omitempty"`
+	RetainedLogBytes int64                 `json:"retained_log_bytes" doc:"How much log the source keeps for us"`
+	Tables           []capture.TableReport `json:"tables"`
 }
 
 // Names lists the sources.
@@ -55,6 +57,10 @@ func (m *Manager) statusOf(source definition.Source) Status {
 		if report.Revision >= source.Revision {
 			status.State, status.Fault = report.State, report.Fault
 		}
+	}
+	guarded, _ := m.guards.Report(source.Name)
+	if status.RetainedLogBytes = guarded.RetainedBytes; status.State != capture.Held {
+		status.Warnings = guarded.Warnings
 	}
 	return status
 }

@@ -24,7 +24,11 @@ const prefixBytes = 6
 type Store struct {
 	db   *pebble.DB
 	lock *pebble.Lock
+	dir  string
 }
+
+// Dir is the store's folder, which may hold scratch files too.
+func (s *Store) Dir() string { return s.dir }
 
 // Open opens the store in dir. One that cannot be read is thrown away.
 func Open(dir string, logger *slog.Logger) (*Store, error) {
@@ -67,7 +71,7 @@ func open(dir string, logger *slog.Logger) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open the row store in %s: %w", dir, err), lock.Close())
 	}
-	return &Store{db, lock}, nil
+	return &Store{db, lock, dir}, nil
 }
 
 // Close writes out what is in memory, which saves the next start a catch-up.

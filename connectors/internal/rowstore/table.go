@@ -22,6 +22,7 @@ const (
 	tableEntries = 't'
 	stampEntry   = 's'
 	rowEntries   = 'r'
+	indexEntries = 'i'
 )
 
 // A Stamp says how much of the ledger a table's rows reflect.
@@ -33,6 +34,8 @@ type Stamp struct {
 	Rows   int64     `json:"rows"`
 	// NextSlot is the Slot of the next new row.
 	NextSlot uint64 `json:"next_slot"`
+	// Indexes has the columns of each index that is in step with the rows.
+	Indexes [][]string `json:"indexes,omitempty"`
 	// Scan is the capture loop's note of an unfinished scan.
 	Scan json.RawMessage `json:"scan,omitempty"`
 }
@@ -100,8 +103,11 @@ func (t *Table) Save() error {
 // AppendPlace appends the place of a key, given as its schema's id and its columns' text.
 // Putting each length first keeps integers in order, so that a scan by key writes in sequence.
 func (t *Table) AppendPlace(dst Place, keySchema int, key schemas.Row) Place {
-	dst = binary.BigEndian.AppendUint32(append(append(dst, t.prefix...), rowEntries), uint32(keySchema))
-	for _, value := range key {
+	return appendValues(binary.BigEndian.AppendUint32(append(append(dst, t.prefix...), rowEntries), uint32(keySchema)), key)
+}
+
+func appendValues(dst []byte, values schemas.Row) []byte {
+	for _, value := range values {
 		dst = append(binary.BigEndian.AppendUint32(dst, uint32(len(value))), value...)
 	}
 	return dst
@@ -161,6 +167,9 @@ var errDamaged = errors.New("the row store is damaged; stop the server and delet
 // A Span is the places from From up to, but not including, To.
 type Span struct{ From, To Place }
 
+// All returns the span of every row.
+func (t *Table) All() Span { return Span{t.entry(rowEntries), t.entry(rowEntries + 1)} }
+
 // Under returns the span of the keys of one key schema.
 func (t *Table) Under(keySchema int) Span {
 	return Span{t.AppendPlace(nil, keySchema, nil), t.AppendPlace(nil, keySchema+1, nil)}
@@ -168,8 +177,8 @@ func (t *Table) Under(keySchema int) Span {
 
 // Outside returns the spans of the keys of all other key schemas.
 func (t *Table) Outside(keySchema int) []Span {
-	under := t.Under(keySchema)
-	return []Span{{t.entry(rowEntries), under.From}, {under.To, t.entry(rowEntries + 1)}}
+	all, under := t.All(), t.Under(keySchema)
+	return []Span{{all.From, under.From}, {under.To, all.To}}
 }
 
 // Walk visits the rows of a span in order, until visit returns false. It returns the rest of
