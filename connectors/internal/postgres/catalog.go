@@ -1,10 +1,12 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/jackc/pgx/v5"
 
@@ -24,11 +26,13 @@ type attribute struct {
 }
 
 type relation struct {
+	OID          uint32
 	Schema, Name string
 	Files        string
 	Rows         int64
 	Attributes   []attribute
 	Key          []int16
+	Deferrable   bool
 	Serial       int16
 }
 
@@ -36,7 +40,15 @@ func (s *source) Tables(ctx context.Context) ([]contract.Table, error) {
 	return s.describe(ctx, "", "")
 }
 
-// describe lists one table, or all of them if schema is empty.
+func keysOf(tables []contract.Table) map[uint32][]string {
+	keys := make(map[uint32][]string, len(tables))
+	for _, table := range tables {
+		keys[oidOf(table)] = table.Key
+	}
+	return keys
+}
+
+// describe lists one table's shape, or if schema is empty, all tables and whether the log can carry them.
 func (s *source) describe(ctx context.Context, schema, name string) (tables []contract.Table, err error) {
 	ctx, cancel := context.WithTimeout(ctx, catalogTimeout)
 	defer cancel()
@@ -52,8 +64,18 @@ func (s *source) describe(ctx context.Context, schema, name string) (tables []co
 			attributes = append(attributes, relation.Attributes...)
 		}
 		types, err := loadTypes(ctx, tx, attributes)
+		if err != nil {
+			return err
+		}
 		for _, relation := range relations {
 			tables = append(tables, s.tableOf(relation, types))
+		}
+		if schema != "" {
+			return nil
+		}
+		obstacles, err := s.findLogObstacles(ctx, tx, keysOf(tables))
+		for i := range tables {
+			tables[i].NoLog = cmp.Or(obstacles.first(oidOf(tables[i])), tables[i].NoLog)
 		}
 		return err
 	})
@@ -68,6 +90,10 @@ func (s *source) tableOf(relation relation, types typeCatalog) contract.Table {
 		Table:           schemas.Table{Schema: relation.Schema, Name: relation.Name, Columns: types.columns(relation.Attributes)},
 		InDefaultSchema: relation.Schema == s.defaultSchema,
 		Rows:            relation.Rows,
+		ID:              strconv.FormatUint(uint64(relation.OID), 10),
+	}
+	if relation.Deferrable {
+		table.NoLog = "its key is deferrable, so two rows can share it for a while"
 	}
 	names, last := map[int16]string{}, int16(0)
 	for _, attribute := range relation.Attributes {

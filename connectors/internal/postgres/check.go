@@ -37,7 +37,16 @@ func (s *source) Check(ctx context.Context, tables []contract.Table) ([]contract
 	if err != nil {
 		return nil, s.explain(err)
 	}
-	return findings, nil
+	obstacles, err := s.findLogObstacles(ctx, s.pool, keysOf(tables))
+	findings = append(findings, obstacles.general...)
+	for _, table := range tables {
+		for _, finding := range obstacles.byTable[oidOf(table)] {
+			if finding.Cure != "" && !slices.Contains(findings, finding) {
+				findings = append(findings, finding)
+			}
+		}
+	}
+	return append(findings, obstacles.advice...), s.explain(err)
 }
 
 func columnNames(table contract.Table) []string {

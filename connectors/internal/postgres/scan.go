@@ -31,6 +31,10 @@ type scan struct {
 	conn   *pgxpool.Conn
 	watch  *watch
 	byKey  bool
+	bounds []contract.Bound
+	// snapshot is the text of the transaction's pg_snapshot.
+	snapshot string
+	declared bool
 	// after is the key of the last row read.
 	after [][]byte
 
@@ -40,11 +44,20 @@ type scan struct {
 }
 
 func (s *source) Scan(ctx context.Context, request contract.ScanRequest) (contract.Scan, error) {
+	reading, err := s.startScan(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return reading, nil
+}
+
+// startScan takes the snapshot, and no lock yet.
+func (s *source) startScan(ctx context.Context, request contract.ScanRequest) (*scan, error) {
 	conn, err := s.pool.Acquire(ctx)
 	if err != nil {
 		return nil, s.explain(err)
 	}
-	reading := &scan{source: s, table: request.Table, conn: conn, byKey: len(request.Any) == 0 && hasPlainKey(request.Table)}
+	reading := &scan{source: s, table: request.Table, conn: conn, bounds: request.Any, byKey: len(request.Any) == 0 && hasPlainKey(request.Table)}
 	if err := reading.begin(ctx, request); err != nil {
 		err = reading.explain(err)
 		_ = reading.Close()
@@ -59,8 +72,9 @@ func (s *scan) begin(ctx context.Context, request contract.ScanRequest) error {
 			return err
 		}
 	}
-	wire := s.conn.Conn().PgConn()
-	results, err := wire.Exec(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_backend_pid(); SAVEPOINT page").ReadAll()
+	starting, cancel := context.WithTimeout(ctx, catalogTimeout)
+	defer cancel()
+	results, err := s.conn.Conn().PgConn().Exec(starting, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_backend_pid(), pg_current_snapshot(); SAVEPOINT page").ReadAll()
 	if err != nil {
 		return err
 	}
@@ -68,12 +82,8 @@ func (s *scan) begin(ctx context.Context, request contract.ScanRequest) error {
 	if err != nil {
 		return err
 	}
-	s.watch = s.source.watch(ctx, pid)
-	if s.byKey {
-		return nil
-	}
-	query, values := boundedQuery(s.table, request.Any)
-	return wire.ExecParams(ctx, "DECLARE rows NO SCROLL CURSOR FOR "+query, values, nil, nil, nil).Read().Err
+	s.watch, s.snapshot = s.source.watch(ctx, pid), string(results[1].Rows[0][1])
+	return nil
 }
 
 func (s *scan) Next(ctx context.Context) (contract.Page, error) {
@@ -94,6 +104,13 @@ func (s *scan) Next(ctx context.Context) (contract.Page, error) {
 
 func (s *scan) read(ctx context.Context) (page contract.Page, err error) {
 	wire := s.conn.Conn().PgConn()
+	if !s.byKey && !s.declared {
+		query, values := boundedQuery(s.table, s.bounds)
+		if err := wire.ExecParams(ctx, "DECLARE rows NO SCROLL CURSOR FOR "+query, values, nil, nil, nil).Read().Err; err != nil {
+			return page, err
+		}
+		s.declared = true
+	}
 	if s.result == nil {
 		query := fmt.Sprintf("FETCH %d FROM rows", statementRows)
 		if s.byKey {

@@ -1,4 +1,4 @@
-// Package postgres reads a Postgres database. Scans and polls need only the right to SELECT.
+// Package postgres reads a Postgres database, by its log or by scans. Scans need only the right to SELECT.
 package postgres
 
 import (
@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
@@ -32,7 +31,8 @@ const catalogTimeout = 30 * time.Second
 
 type source struct {
 	pool          *pgxpool.Pool
-	user          string
+	slot          string
+	maxLogBytes   int64
 	defaultSchema string
 }
 
@@ -41,7 +41,7 @@ func open(ctx context.Context, given contract.Config) (contract.Source, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the URL's settings are wrong: %w; write it like postgres://user:password@host:5432/database?sslmode=require", cmp.Or(errors.Unwrap(err), err))
 	}
-	// Two scans, the watch on them, and the catalog.
+	// Two scans, and two for the watch on them, the catalog and generated columns.
 	config.MaxConns = 4
 	config.MaxConnIdleTime = time.Minute
 	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, 10*time.Second)
@@ -51,7 +51,7 @@ func open(ctx context.Context, given contract.Config) (contract.Source, error) {
 		return err
 	}
 	firstSchema, _, _ := strings.Cut(config.ConnConfig.RuntimeParams["search_path"], ",")
-	s := &source{user: config.ConnConfig.User, defaultSchema: cmp.Or(strings.Trim(firstSchema, ` "`), "public")}
+	s := &source{slot: given.Slot, maxLogBytes: given.MaxLogBytes, defaultSchema: cmp.Or(strings.Trim(firstSchema, ` "`), "public")}
 	if s.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, s.explain(err)
 	}
@@ -77,32 +77,4 @@ func (s *source) Moment(ctx context.Context) (contract.Moment, error) {
 	}
 	moment.Offset = time.Duration(offset * float64(time.Second))
 	return moment, nil
-}
-
-// explain adds the cure to an error from the source.
-func (s *source) explain(err error) error {
-	var refused *pgconn.PgError
-	if !errors.As(err, &refused) {
-		// With sslmode=prefer, the driver reports one line for each way that it tried.
-		lines := strings.Split(err.Error(), "\n")
-		if errors.Is(err, context.Canceled) {
-			return err
-		}
-		return fmt.Errorf("no connection to the source: %s; check that it runs, and the host, port and sslmode in its URL", strings.TrimSpace(lines[len(lines)-1]))
-	}
-	cure, known := map[string]string{
-		"28P01": "check the user and the password",
-		"28000": "check the user, and that pg_hba.conf admits it from this host",
-		"3D000": "check the database's name at the end of the URL",
-		"42501": "`datasponge source check` prints the rights to grant",
-		"53300": "allow the user 4 connections",
-		"55P03": "another session holds a lock on the table, and capture goes on once that ends",
-		"57P01": "capture goes on once the source is back",
-		"57P03": "capture goes on once the source is back",
-		"22021": "the database holds text that is not valid in its encoding; mend that row",
-	}[refused.Code]
-	if !known {
-		cure = "see the source's log"
-	}
-	return fmt.Errorf("the source said: %w; %s", refused, cure)
 }

@@ -19,25 +19,34 @@ WITH RECURSIVE chosen AS (
     JOIN pg_class m ON m.oid = member
     GROUP BY root
 )
-SELECT t.nspname, t.relname, s.files, coalesce(s.rows, 0)::bigint,
+SELECT t.oid, t.nspname, t.relname,
+       -- A virtual column's expression can change with no rewrite.
+       s.files || coalesce((SELECT md5(string_agg(e.oid::text, ',' ORDER BY e.oid))
+                            FROM pg_attrdef e
+                            JOIN pg_attribute ON attrelid = e.adrelid AND attnum = e.adnum AND attgenerated <> ''
+                            WHERE e.adrelid = t.oid), ''),
+       coalesce(s.rows, 0)::bigint,
        (SELECT coalesce(json_agg(json_build_object(
                    'name', attname, 'number', attnum, 'type', atttypid::bigint,
                    'spelling', format_type(atttypid, atttypmod), 'collation', attcollation::bigint) ORDER BY attnum), '[]')
         FROM pg_attribute
         WHERE attrelid = t.oid AND attnum > 0 AND NOT attisdropped),
-       -- No index is unique across a table and those that inherit from it.
-       (SELECT (i.indkey::int2[])[0:i.indnkeyatts - 1]
-        FROM pg_index i
-        WHERE i.indrelid = t.oid AND (t.relkind = 'p' OR s.members = 1)
-          AND i.indisunique AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL
-          AND NOT EXISTS (SELECT FROM pg_attribute
-                          WHERE attrelid = t.oid AND attnum = ANY ((i.indkey::int2[])[0:i.indnkeyatts - 1]) AND NOT attnotnull)
-        ORDER BY i.indisprimary DESC, i.indisreplident DESC, i.indexrelid
-        LIMIT 1),
+       key.columns, coalesce(NOT key.indimmediate, false),
        (SELECT coalesce(min(d.refobjsubid), 0)
         FROM pg_depend d
         JOIN pg_sequence q ON q.seqrelid = d.objid AND q.seqincrement > 0
         WHERE d.refclassid = 'pg_class'::regclass AND d.refobjid = t.oid AND d.classid = 'pg_class'::regclass)
 FROM chosen t
 JOIN storage s ON s.root = t.oid
-ORDER BY 1, 2
+-- No index is unique across a table and those that inherit from it.
+LEFT JOIN LATERAL (
+    SELECT (i.indkey::int2[])[0:i.indnkeyatts - 1] AS columns, i.indimmediate
+    FROM pg_index i
+    WHERE i.indrelid = t.oid AND (t.relkind = 'p' OR s.members = 1)
+      AND i.indisunique AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL
+      AND NOT EXISTS (SELECT FROM pg_attribute
+                      WHERE attrelid = t.oid AND attnum = ANY ((i.indkey::int2[])[0:i.indnkeyatts - 1]) AND NOT attnotnull)
+    ORDER BY i.indisprimary DESC, i.indisreplident DESC, i.indexrelid
+    LIMIT 1
+) AS key ON true
+ORDER BY 2, 3
