@@ -5,7 +5,7 @@ GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 TESTFLAGS ?= -p 2 -timeout 30m
 PACKAGES ?= ./...
 
-.PHONY: build deps demo test lint
+.PHONY: build deps demo test bench-scale lint
 
 # Build bin/datasponge.
 build:
@@ -23,6 +23,10 @@ demo:
 
 test: deps
 	go test $(TESTFLAGS) $(PACKAGES)
+
+# Load 1 and 10 million rows, and check the targets in docs/performance.md. BENCH_ROWS=10000,100000 is quicker.
+bench-scale: deps
+	go test ./cmd/bench -run '^$$' -bench '^BenchmarkScale$$' -benchtime 1x -timeout 0 -v
 
 lint: $(GOLANGCI_LINT)
 	go vet $(PACKAGES)
