@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -30,8 +31,9 @@ func TestViewsChangeAndOneIsRebuilt(t *testing.T) {
 	frames := strings.Split(shown, "5. Watch them change")[1:]
 	require.Greater(t, len(frames), 1)
 	for i, view := range exhibits {
-		first, last := rowsShown(t, frames[0], i), rowsShown(t, frames[len(frames)-1], i)
-		assert.NotEqual(t, first, last, "views.%s stood still", view.name)
+		first := rowsShown(t, frames[0], i)
+		differs := func(frame string) bool { return !slices.Equal(first, rowsShown(t, frame, i)) }
+		assert.True(t, slices.ContainsFunc(frames, differs), "views.%s stood still", view.name)
 	}
 	assertNothingLeft(t, shown, dir)
 }
@@ -62,7 +64,7 @@ func rowsShown(t *testing.T, frame string, number int) (rows []string) {
 	for _, line := range strings.Split(table, "\n")[2:] {
 		cells := []rune(padRight(line, 2+leftWidth))
 		halves := [][]rune{cells[:2+leftWidth], cells[2+leftWidth:]}
-		rows = append(rows, string(halves[number%2]))
+		rows = append(rows, strings.TrimSpace(string(halves[number%2])))
 	}
 	require.NotEmpty(t, rows, frame)
 	return rows

@@ -26,17 +26,18 @@ var sources = []struct {
 }
 
 // An exhibit is a view, made from the file of its name, and the query that puts it on the screen.
+// Four rows each let the views and the suggestions share a terminal of 24 lines.
 type exhibit struct{ name, display string }
 
 func (e exhibit) sql() string { return sqlFile("views/" + e.name) }
 
 var (
-	busyCourses = exhibit{"busy_courses", "SELECT * FROM views.busy_courses ORDER BY minutes DESC, course LIMIT 5"}
+	busyCourses = exhibit{"busy_courses", "SELECT * FROM views.busy_courses ORDER BY minutes DESC, course LIMIT 4"}
 	exhibits    = []exhibit{
-		{"studying_now", "SELECT *, repeat('■', (online / 4)::integer) AS \" \" FROM views.studying_now ORDER BY region"},
+		{"studying_now", "SELECT *, repeat('■', (online / 6)::integer) AS \" \" FROM views.studying_now ORDER BY region"},
 		busyCourses,
 		{"faculty_grades", "SELECT faculty, enrolled, round(grade, 2) AS grade FROM views.faculty_grades ORDER BY faculty"},
-		{"latest_activity", "SELECT student::char(13), kind::char(10), course::char(17) FROM views.latest_activity ORDER BY id DESC LIMIT 5"},
+		{"latest_activity", "SELECT student::char(13), kind::char(10), course::char(17) FROM views.latest_activity ORDER BY id DESC LIMIT 4"},
 	}
 )
 

@@ -6,8 +6,8 @@ INSERT INTO courses VALUES
     ('HU240', 'Ethics', 'Humanities', 5),
     ('LA100', 'Contract Law', 'Law', 10),
     ('LA220', 'Privacy Law', 'Law', 5),
-    ('PS105', 'Social Psychology', 'Psychology', 5),
-    ('PS215', 'Statistics', 'Psychology', 10),
+    ('PS105', 'Social Psychology', 'Humanities', 5),
+    ('PS215', 'Statistics', 'Science', 10),
     ('SC120', 'Climate Science', 'Science', 5),
     ('SC230', 'Ecology', 'Science', 5),
     ('SC310', 'Astronomy', 'Science', 10);
@@ -15,7 +15,7 @@ INSERT INTO courses VALUES
 -- Every first name with every last name, so that no two students share one.
 INSERT INTO students
 SELECT row_number() OVER (ORDER BY random()), first || ' ' || last,
-       (ARRAY['Capital', 'Coast', 'Highlands', 'Islands', 'Abroad'])[1 + floor(5 * random() ^ 1.5)]
+       (ARRAY['Capital', 'Coast', 'Highlands', 'Abroad'])[1 + floor(4 * random() ^ 1.5)]
 FROM unnest(string_to_array('Ada Amir Bea Chen Dara Elif Femi Gus Hana Ines Jon Kofi Lena Mateo Noor Omar Priya Rosa Sven Tariq Uma Vera Wim Yuki Zoe', ' ')) AS first,
      unnest(string_to_array('Abara Bakker Costa Demir Eze Fischer Garcia Haddad Ito Jansen Kim Larsen Mensah Novak Okafor Patel Quinn Rossi Silva Tanaka Uddin Visser Weber Young', ' ')) AS last;
 
