@@ -62,6 +62,10 @@ func (j Job) Run(ctx context.Context) error {
 			forced = ""
 		case errors.Is(err, warehouse.ErrRebuild) && forced == "":
 			forced = err.Error()
+		case lostConnection(err) && restarts < 3:
+			if err := outwaitDeadConnections(ctx); err != nil {
+				return err
+			}
 		default:
 			return err
 		}
