@@ -77,7 +77,14 @@ func (m *Manager) statusOf(d job.Definition) Status {
 			status.Progress = 1
 		}
 	}
+	if len(report.Inputs) > 0 {
+		// The SQL may spell a table with its default schema, and a source's status never does.
+		status.Inputs = map[string][]string{}
+	}
 	for _, input := range report.Inputs {
+		if !slices.Contains(status.Inputs[input.Source], input.Table) {
+			status.Inputs[input.Source] = append(status.Inputs[input.Source], input.Table)
+		}
 		records, since := m.lagOf(input, report.CurrentAt)
 		if status.LagRecords += records; records > 0 {
 			status.LagSeconds = max(status.LagSeconds, time.Since(since).Seconds())
