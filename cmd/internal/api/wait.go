@@ -40,7 +40,7 @@ func (s *Service) wait(ctx context.Context, request Wait) error {
 	go s.watch(ctx, fail, sources, &sourcesDone)
 
 	waitingFor := "the sources"
-	if err = s.Sources.Wait(ctx, sources); err == nil {
+	if err = s.waitForSources(ctx, sources); err == nil {
 		sourcesDone.Store(true)
 		waitingFor, err = "the views", s.Views.Wait(ctx, versions)
 	}
