@@ -72,6 +72,20 @@ func (s *Service) watch(ctx context.Context, fail context.CancelCauseFunc, sourc
 	}
 }
 
+// waitForSources also waits for this node to see the checkpoints behind the answers.
+// They come on another topic, and the lag that it reports next is worked out from them.
+func (s *Service) waitForSources(ctx context.Context, sources map[string][]string) error {
+	if err := s.Sources.Wait(ctx, sources); err != nil {
+		return err
+	}
+	for source := range sources {
+		if err := s.Lake.History(source).Sync(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // awaited returns the versions that names stand for, and for each source the tables that matter.
 func (s *Service) awaited(names []string) (sources map[string][]string, versions []views.Status, err error) {
 	all, sourceNames := s.Views.List(), s.Sources.Names()
