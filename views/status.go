@@ -73,7 +73,7 @@ func (m *Manager) statusOf(d job.Definition) Status {
 	status.Strategy, status.Warnings = report.Strategy, report.Warnings
 	if report.Revision >= d.Revision {
 		status.State, status.Fault, status.Progress = report.State, report.Fault, report.Progress
-		if status.State == job.Running {
+		if status.State != job.Loading && status.State != job.Rebuilding {
 			status.Progress = 1
 		}
 	}

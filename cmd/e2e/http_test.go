@@ -40,7 +40,7 @@ func TestListener(t *testing.T) {
 		_, metrics := lake.Get("/metrics", "")
 		for _, series := range []string{
 			`datasponge_server_up\{server="kafka"\} 1`, `datasponge_table_rows\{source="shop",table="orders"\} 40`,
-			`datasponge_view_lag_records\{view="sales_v1"\} 0`, `datasponge_view_rebuild_progress\{`,
+			`datasponge_view_lag_records\{view="sales_v1"\} 0`, `datasponge_view_rebuild_progress\{view="sales_v1"\} 1`,
 			`datasponge_view_records_total\{view="sales_v1"\} [1-9]`, `datasponge_view_batch_seconds_count\{.*\} [1-9]`,
 		} {
 			require.Regexp(t, "(?m)^"+series, metrics)
