@@ -155,7 +155,7 @@ func (l *Lake) Purge(ctx context.Context, source string) error {
 	}
 	// The checkpoints go last, so that a purge that failed can be run again.
 	for _, topic := range append(topics, l.names.Checkpoints(source)) {
-		if _, err := l.cluster.Admin.DeleteTopic(ctx, topic); err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
+		if err := l.cluster.Delete(ctx, topic); err != nil {
 			return fmt.Errorf("delete topic %s: %w", topic, err)
 		}
 	}

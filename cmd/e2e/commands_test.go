@@ -93,11 +93,11 @@ func TestDropAndRemoveLeaveNothingBehind(t *testing.T) {
 	for _, flags := range [][]string{nil, {"--purge"}} {
 		s.OK(append([]string{"source", "remove", "shop"}, flags...)...)
 		require.Empty(t, s.Status().Sources)
-		laketest.Eventually(t, func(attempt require.TestingT) {
-			topics, err := kafkaAdmin(t, s.Lake).ListTopics(t.Context())
-			require.NoError(attempt, err)
-			require.Equal(attempt, flags == nil, topics.Has(s.topic()))
-		})
+		// A new client has no cached metadata.
+		topics, err := kafkaAdmin(t, s.Lake).ListTopics(t.Context())
+		require.NoError(t, err)
+		require.Equal(t, flags == nil, topics.Has(s.topic()))
+		require.Equal(t, flags == nil, topics.Has(s.Prefix+"._datasponge.checkpoints.shop"))
 		s.source.Exec(shopChange)
 		s.OK("source", "add", "shop", s.source.URL)
 		s.OK("view", "create", "sales", "--sql", salesQuery)

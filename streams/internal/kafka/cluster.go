@@ -202,6 +202,24 @@ func (c *Cluster) create(ctx context.Context, name string, partitions int32, kee
 	return err
 }
 
+// Delete deletes a topic if it exists, and returns once it is no longer listed. Brokers hear of
+// it after the controller has answered, and until then Ensure would take the doomed topic for good.
+func (c *Cluster) Delete(ctx context.Context, name string) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
+	defer cancel()
+	if _, err := c.Admin.DeleteTopic(ctx, name); err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return err
+	}
+	for {
+		if _, err := c.Topic(ctx, name, ""); errors.Is(err, ErrNoTopic) {
+			return nil
+		}
+		if !Sleep(ctx, 10*time.Millisecond) {
+			return fmt.Errorf("wait for the brokers to drop it: %w", ctx.Err())
+		}
+	}
+}
+
 // Ends returns each partition's next offset, counting open transactions too.
 func (c *Cluster) Ends(ctx context.Context, topic string) ([]int64, error) {
 	return offsetsOf(topic)(c.Admin.ListEndOffsets(ctx, topic))
