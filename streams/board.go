@@ -1,6 +1,7 @@
 package streams
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -55,7 +56,12 @@ func (b Board[R]) Ask(ctx context.Context, jobs []string, check func(job string,
 	if err != nil {
 		return err
 	}
-	return b.lake.Await(ctx, func() (bool, error) {
+	within, cancel := control.during(ctx)
+	defer cancel()
+	err = b.lake.Await(within, func() (bool, error) {
+		if err := within.Err(); err != nil {
+			return false, err
+		}
 		for job, seen := range waiting {
 			stored := control.get(b.reportKey(job))
 			if b.Asked(job) == 0 {
@@ -72,6 +78,10 @@ func (b Board[R]) Ask(ctx context.Context, jobs []string, check func(job string,
 		}
 		return len(waiting) == 0, nil
 	})
+	if within.Err() != nil {
+		return cmp.Or(ctx.Err(), errors.New("the lake's control topic was deleted meanwhile; try again"))
+	}
+	return err
 }
 
 // Asked returns the ticket of the newest request to a job.
@@ -110,6 +120,15 @@ type Reporter[R any] struct {
 // Work runs a job's attempts until ctx ends. An attempt that fails is reported as failed(err)
 // and tried again with backoff, or at once when the job is asked.
 func (b Board[R]) Work(ctx context.Context, job string, attempt func(context.Context, *Reporter[R]) error, failed func(error) R) {
+	// Tickets mean nothing once the control topic is re-created, so the job starts over.
+	for ctx.Err() == nil {
+		within, cancel := b.lake.control.during(ctx)
+		b.work(within, job, attempt, failed)
+		cancel()
+	}
+}
+
+func (b Board[R]) work(ctx context.Context, job string, attempt func(context.Context, *Reporter[R]) error, failed func(error) R) {
 	reporter := &Reporter[R]{board: b, job: job, wake: make(chan struct{}, 1)}
 	var publishing sync.WaitGroup
 	defer publishing.Wait()
@@ -148,10 +167,6 @@ func (r *Reporter[R]) Unanswered() (Ticket, bool) {
 	ticket := r.board.Asked(r.job)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if ticket < r.pending.Answered {
-		// The control topic was re-created, and tickets count from the start again.
-		r.pending.Answered = 0
-	}
 	return ticket, ticket > r.pending.Answered
 }
 
@@ -204,9 +219,14 @@ func (r *Reporter[R]) publish(ctx context.Context) {
 		if err == nil && string(encoded) == published && control.get(key).revision > 0 {
 			continue
 		}
+		if ctx.Err() != nil {
+			return
+		}
 		if _, err = control.put(ctx, json.RawMessage(encoded), key); err == nil {
 			published = string(encoded)
 		} else if !errors.Is(err, context.Canceled) {
+			// If the topic is gone, nobody else may be about to make it again.
+			_, _ = control.cluster.Ensure(ctx, control.name, 1, ownTopics)
 			r.nudge()
 		}
 		select {

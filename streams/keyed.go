@@ -24,6 +24,9 @@ type keyedTopic struct {
 
 	mu      sync.RWMutex
 	entries map[string]entry
+	// life ends when the topic is re-created, and revisions count from the start again.
+	life context.Context
+	end  context.CancelFunc
 }
 
 type entry struct {
@@ -38,6 +41,7 @@ func (l *Lake) openKeyed(ctx context.Context, name string) (*keyedTopic, error) 
 		return nil, err
 	}
 	topic := &keyedTopic{name: name, cluster: l.cluster, entries: map[string]entry{}}
+	topic.life, topic.end = context.WithCancel(context.Background())
 	topic.follower = l.follow(l.background, name, topic)
 	return topic, topic.follower.Sync(ctx)
 }
@@ -46,6 +50,18 @@ func (t *keyedTopic) Reset() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	clear(t.entries)
+	t.end()
+	t.life, t.end = context.WithCancel(context.Background())
+}
+
+// during returns a context that ends with ctx, or with the topic's present life.
+func (t *keyedTopic) during(ctx context.Context) (context.Context, context.CancelFunc) {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	// Deriving from life ends it before any record of the next life is applied.
+	within, cancel := context.WithCancel(t.life)
+	stop := context.AfterFunc(ctx, cancel)
+	return within, func() { stop(); cancel() }
 }
 
 func (t *keyedTopic) Apply(record *kgo.Record) error {

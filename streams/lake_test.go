@@ -1,10 +1,15 @@
 package streams_test
 
 import (
+	"context"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/data-sponge/datasponge/deploy/deploytest"
 	"github.com/data-sponge/datasponge/schemas"
@@ -95,4 +100,37 @@ func TestTablesWhoseTopicsWouldCollideGetOneEach(t *testing.T) {
 		}
 	}
 	require.Equal(t, []string{"shop.a_b.c", "shop.a.b-5fc", "shop.a_b.c", "shop.a.b-5fc"}, topics)
+}
+
+func TestJobAnswersAfreshOnceTheControlTopicIsDeleted(t *testing.T) {
+	config := newConfig(t)
+	board := streams.NewBoard[int](open(t, config), "job")
+	ctx, stop := context.WithCancel(t.Context())
+	var working sync.WaitGroup
+	defer working.Wait()
+	defer stop()
+	starts := 0
+	working.Go(func() {
+		board.Work(ctx, "one", func(ctx context.Context, reporter *streams.Reporter[int]) error {
+			starts++
+			return reporter.Idle(ctx, starts)
+		}, func(error) int { return -1 })
+	})
+	ask := func() (answer int, err error) {
+		err = board.Ask(ctx, []string{"one"}, func(_ string, given int) error { answer = given; return nil })
+		return answer, err
+	}
+	answer, err := ask()
+	require.NoError(t, err)
+	require.Equal(t, 1, answer)
+
+	client, err := kgo.NewClient(kgo.SeedBrokers(config.Brokers...))
+	require.NoError(t, err)
+	defer client.Close()
+	_, err = kadm.NewClient(client).DeleteTopic(ctx, config.Prefix+"._datasponge.control")
+	require.NoError(t, err)
+	require.Eventually(t, func() bool {
+		answer, err := ask()
+		return err == nil && answer == 2
+	}, 2*time.Minute, 10*time.Millisecond)
 }
