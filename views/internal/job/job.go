@@ -63,9 +63,7 @@ func (j Job) Run(ctx context.Context) error {
 		case errors.Is(err, warehouse.ErrRebuild) && forced == "":
 			forced = err.Error()
 		case lostConnection(err) && restarts < 3:
-			if err := outwaitDeadConnections(ctx); err != nil {
-				return err
-			}
+			j.Warehouse.Reconnect()
 		default:
 			return err
 		}

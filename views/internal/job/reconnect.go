@@ -1,11 +1,9 @@
 package job
 
 import (
-	"context"
 	"errors"
 	"io"
 	"syscall"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 )
@@ -21,15 +19,4 @@ func lostConnection(err error) bool {
 		return rejection.SeverityUnlocalized == "FATAL"
 	}
 	return errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
-}
-
-// outwaitDeadConnections waits until the pools would notice that a connection was cut. They test only
-// those that have been idle for a second, so each prompt retry would be given another dead one.
-func outwaitDeadConnections(ctx context.Context) error {
-	select {
-	case <-time.After(1100 * time.Millisecond):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

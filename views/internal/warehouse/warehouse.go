@@ -94,6 +94,14 @@ func (w *Warehouse) Close() {
 	}
 }
 
+// Reconnect lets go of the pooled connections, for when one was found cut. The pools test only
+// those that have been idle for a second, so a prompt retry would be given another dead one.
+func (w *Warehouse) Reconnect() {
+	for _, pool := range []*pgxpool.Pool{w.control, w.staging, w.applying, w.querying} {
+		pool.Reset()
+	}
+}
+
 // Ping reports whether the warehouse answers.
 func (w *Warehouse) Ping(ctx context.Context) error {
 	if err := w.control.Ping(ctx); err != nil {
