@@ -1,6 +1,7 @@
 package laketest
 
 import (
+	"cmp"
 	"net/http"
 	"os"
 	"os/exec"
@@ -85,7 +86,7 @@ func (l *Lake) Spawn() {
 	log, err := os.OpenFile(l.logPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	require.NoError(l.t, err)
 	defer log.Close()
-	process := exec.Command(Binary(l.t), l.args...)
+	process := exec.Command(cmp.Or(l.Program, Binary(l.t)), l.args...)
 	process.Env = append(environment("DATASPONGE_TOKEN="+l.Token, "DATASPONGE_KEY="+l.Key), l.Env...)
 	process.Stdout, process.Stderr = log, log
 	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: l.group}
