@@ -1,19 +1,27 @@
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+PYTHON_READY := .tools/python/ready
 
 # Each package's tests may start a Kafka and a Postgres of their own, so few run at once.
 TESTFLAGS ?= -p 2 -timeout 30m
 PACKAGES ?= ./...
 
-.PHONY: build deps demo test test-engines lint bench-scale
+.PHONY: build deps demo test test-engines lint bench-scale bench-transaction
 
 # Build bin/datasponge.
 build:
 	go build -o bin/datasponge ./cmd/datasponge
 
 # Install whatever is missing for the tests and for `datasponge dev`.
-deps:
+deps: $(PYTHON_READY)
 	@deploy/install.sh go cc postgres mariadb java maven
+
+# A Kafka client that is not ours reads the topics in a test, and mypy checks its source.
+$(PYTHON_READY): docs/examples/consumer/requirements.txt
+	@deploy/install.sh go python
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check -r $< mypy
+	@touch $@
 
 # Run the demo, which needs no Java. Pass flags as ARGS='--for 1m'.
 demo:
@@ -45,7 +53,12 @@ endef
 bench-scale: deps
 	go test ./cmd/bench -run '^$$' -bench '^BenchmarkScale$$' -benchtime 1x -timeout 0 -v
 
-lint: $(GOLANGCI_LINT)
+# Send one transaction of 5 million rows through the log. BENCH_TRANSACTION_ROWS=100000 is quicker.
+bench-transaction: deps
+	go test ./cmd/bench -run '^$$' -bench '^BenchmarkLargeTransaction$$' -benchtime 1x -timeout 0 -v
+
+lint: $(GOLANGCI_LINT) $(PYTHON_READY)
+	.tools/python/bin/mypy --strict --cache-dir .tools/mypy docs/examples/consumer
 	go vet $(PACKAGES)
 	$(GOLANGCI_LINT) run $(PACKAGES)
 

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs those of the named tools that are missing, through apt or Homebrew.
-# Usage: install.sh [go] [cc] [postgres] [mariadb] [java] [maven]
+# Usage: install.sh [go] [cc] [postgres] [mariadb] [java] [maven] [python]
 set -eu
 
 fail() {
@@ -58,7 +58,8 @@ for tool in "$@"; do
 	mariadb) has_mariadb || need MariaDB 'mariadb-server-core mariadb-client-core' mariadb ;;
 	java) has_java || need 'Java 17 or newer' openjdk-17-jre-headless openjdk ;;
 	maven) [ -n "${KAFKA_HOME:-}" ] || has mvn || need Maven maven maven ;;
-	*) fail "Unknown tool $tool. Choose from go, cc, postgres, mariadb, java and maven." ;;
+	python) python3 -c 'import ensurepip, sys; assert sys.version_info >= (3, 10)' 2>/dev/null || need 'Python 3.10 or newer, with venv' python3-venv python ;;
+	*) fail "Unknown tool $tool. Choose from go, cc, postgres, mariadb, java, maven and python." ;;
 	esac
 done
 [ -n "$missing" ] || exit 0
