@@ -12,6 +12,7 @@ import (
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
 	"github.com/data-sponge/datasponge/connectors/internal/definition"
 	"github.com/data-sponge/datasponge/connectors/internal/manager"
+	"github.com/data-sponge/datasponge/connectors/internal/mysql"
 	"github.com/data-sponge/datasponge/connectors/internal/postgres"
 	"github.com/data-sponge/datasponge/streams"
 )
@@ -31,5 +32,5 @@ type (
 
 // NewManager opens the row store in dir. own are connectors beside the built-in ones. Capture starts with Run.
 func NewManager(lake *streams.Lake, dir string, metrics prometheus.Registerer, own ...Connector) (*Manager, error) {
-	return manager.New(lake, dir, metrics, slices.Concat(own, []contract.Connector{postgres.Connector}))
+	return manager.New(lake, dir, metrics, slices.Concat(own, []contract.Connector{postgres.Connector, mysql.Connector}))
 }
