@@ -18,6 +18,9 @@ import (
 // Mark is the metadata on our commits. A commit without it was made by somebody else.
 const Mark = "datasponge"
 
+// queuedRecords is small because queues count records, not bytes, and one record may have many megabytes.
+const queuedRecords = 4
+
 // A Record is one Kafka record. A nil Value is a tombstone.
 type Record struct {
 	Topic      string
@@ -73,6 +76,7 @@ func Run(ctx context.Context, group Group, handler Handler) error {
 	processor, err := goka.NewProcessor(group.Brokers, goka.DefineGroup(goka.Group(group.Name), inputs...),
 		// Without this, Goka drops tombstones.
 		goka.WithNilHandling(goka.NilProcess),
+		goka.WithPartitionChannelSize(queuedRecords),
 		goka.WithLogger(slog.NewLogLogger(group.Logger.Handler(), slog.LevelDebug)),
 		goka.WithTopicManagerBuilder(func([]string) (goka.TopicManager, error) { return topicReader{client: client}, nil }),
 		goka.WithProducerBuilder(func([]string, string, func() hash.Hash32) (goka.Producer, error) { return noOutputs{}, nil }),
@@ -111,7 +115,7 @@ func settings(node string) *sarama.Config {
 	config.Consumer.MaxWaitTime = 250 * time.Millisecond
 	config.Consumer.MaxProcessingTime = 2 * time.Second
 	config.Consumer.Retry.Backoff = 250 * time.Millisecond
-	config.ChannelBufferSize = 64
+	config.ChannelBufferSize = queuedRecords
 	return config
 }
 
