@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/data-sponge/datasponge/connectors/connectortest"
+	"github.com/data-sponge/datasponge/connectors/internal/mysql"
 	"github.com/data-sponge/datasponge/connectors/internal/postgres"
 	"github.com/data-sponge/datasponge/deploy/deploytest"
 )
@@ -48,3 +49,19 @@ func TestPostgres(t *testing.T) {
 	})
 }
 
+func TestMySQL(t *testing.T) {
+	connectortest.Run(t, connectortest.Subject{
+		Connector: mysql.Connector, Brokers: []string{deploytest.Kafka(t).Addr()}, Modes: everyMode,
+		NewDatabase: func(t *testing.T) connectortest.Database {
+			database := deploytest.MySQL(t)
+			run := func(script string) {
+				_, err := database.Run(script)
+				require.NoError(t, err)
+			}
+			run("CREATE TABLE items (id int PRIMARY KEY, body text, updated_at timestamp(6) DEFAULT now(6) ON UPDATE now(6))")
+			return connectortest.Database{URL: database.URL, Write: func(put map[string]string, remove []string) {
+				run(script("INSERT INTO items (id, body) VALUES (%s, X'%x') ON DUPLICATE KEY UPDATE body = VALUES(body);\n", put, remove))
+			}}
+		},
+	})
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/data-sponge/datasponge/cmd/internal/laketest"
 	"github.com/data-sponge/datasponge/connectors"
+	"github.com/data-sponge/datasponge/deploy/deploytest"
 )
 
 // A caseSource is an empty database of one engine.
@@ -25,6 +26,13 @@ var engines = map[string]func(*testing.T) caseSource{
 		database := laketest.NewDatabase(t)
 		return caseSource{database.URL, database.Exec, func(query string) []string {
 			return database.Rows(laketest.RenameSource(query, "src", "public"))
+		}}
+	},
+	"mysql": func(t *testing.T) caseSource {
+		database := deploytest.MySQL(t)
+		return caseSource{url: database.URL, exec: func(script string) {
+			_, err := database.Run(script)
+			require.NoError(t, err)
 		}}
 	},
 }

@@ -1,0 +1,15 @@
+-- engine: mysql
+-- mode: log, diff
+-- fault: Unsigned integers turn negative, FLOAT is rounded by the scan, and BIT and YEAR differ between scan and binlog.
+-- setup
+CREATE TABLE gauges (id INT PRIMARY KEY, tiny TINYINT UNSIGNED, medium MEDIUMINT UNSIGNED, big BIGINT UNSIGNED, exact DECIMAL(30, 10), single FLOAT, flags BIT(10), made YEAR);
+INSERT INTO gauges VALUES (1, 255, 16777215, 18446744073709551615, -12345678901234567890.0000000001, 1.2345678, b'1000000001', 2155);
+-- view
+SELECT id, tiny, medium, big, exact, single, flags, made FROM src.gauges;
+-- change
+INSERT INTO gauges SELECT 2, tiny, medium, big, exact, single, flags, made FROM gauges;
+INSERT INTO gauges VALUES (3, 128, 8388608, 9223372036854775808, 0, -0.5, b'0', 1901);
+-- expect
+-- 1|255|16777215|18446744073709551615|-12345678901234567890.0000000001|1.2345678|1000000001|2155
+-- 2|255|16777215|18446744073709551615|-12345678901234567890.0000000001|1.2345678|1000000001|2155
+-- 3|128|8388608|9223372036854775808|0.0000000000|-0.5|0000000000|1901
