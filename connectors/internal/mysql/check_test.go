@@ -13,7 +13,7 @@ const password = "s3cr3t-pw"
 
 // becomeUser connects as a fresh user, whom the grants call {user}.
 func (l *lab) becomeUser(grants string) {
-	user := "u_" + l.MySQLDatabase.Name
+	user := "u_" + l.Name
 	l.run("CREATE USER %s IDENTIFIED BY '%s'; %s", user, password, strings.ReplaceAll(grants, "{user}", user))
 	l.Cleanup(func() { l.run("DROP USER " + user) })
 	l.connect(strings.Replace(l.URL, "root@", user+":"+password+"@", 1))
@@ -109,7 +109,7 @@ func TestURLWithoutADatabaseOffersAllButTheSystems(t *testing.T) {
 	l := newLab(t)
 	l.run("CREATE TABLE t (id int)")
 	require.True(t, l.table("t").InDefaultSchema)
-	l.connect(strings.Replace(strings.TrimSuffix(l.URL, l.MySQLDatabase.Name), "mysql:", "mariadb:", 1) + "?tls=false")
+	l.connect(strings.Replace(strings.TrimSuffix(l.URL, l.Name), "mysql:", "mariadb:", 1) + "?tls=false")
 	require.Len(t, l.tables(), 1)
 	require.False(t, l.table("t").InDefaultSchema)
 }

@@ -31,7 +31,9 @@ type dump struct {
 	server    string
 	checksums bool
 	at        place
-	born      uint32
+	// formatOf is where the last file began, and born when.
+	formatOf place
+	born     uint32
 }
 
 // An event is one entry of the log, without its checksum.
@@ -163,6 +165,10 @@ func (d *dump) place(data []byte) (_ event, err error) {
 	}
 	const checksumSize, sizeField = replication.BinlogChecksumLength, 9
 	if header.EventType == replication.FORMAT_DESCRIPTION_EVENT {
+		if d.formatOf.File != "" && (d.at.fileNumber() < d.formatOf.fileNumber() || d.at.File == d.formatOf.File && header.Timestamp != d.born) {
+			return event{}, errOtherLog
+		}
+		d.formatOf = d.at
 		algorithm := &data[len(data)-checksumSize-1]
 		d.checksums, d.born = *algorithm == byte(replication.BINLOG_CHECKSUM_ALG_CRC32), header.Timestamp
 		// The parser then takes the same events from a file as from a compressed transaction, which has no checksums.

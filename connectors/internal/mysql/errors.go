@@ -54,7 +54,7 @@ var cures = map[uint16]string{
 func explain(err error) error {
 	cure, known := cures[errorCode(err)]
 	switch {
-	case err == nil || errors.Is(err, context.Canceled) || isUnreadable(err):
+	case err == nil || errors.Is(err, context.Canceled) || errors.Is(err, errOtherLog) || isUnreadable(err):
 		return err
 	case errorCode(err) == 0:
 		return fmt.Errorf("no connection to the source: %w; check that it runs, and the host, port and tls in its URL", err)

@@ -58,7 +58,7 @@ func (v *jsonValue) applyDiff(operation byte, path string, value *jsonValue) err
 		at, found = slices.BinarySearchFunc(v.keys, key, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
 	}
 	switch rest := path[len(leg[0]):]; {
-	case rest == "" && operation == jsonInsert && !(v.isObject && found):
+	case rest == "" && operation == jsonInsert && (!v.isObject || !found):
 		at = max(0, min(at, len(v.elements)))
 		if v.elements = slices.Insert(v.elements, at, value); v.isObject {
 			v.keys = slices.Insert(v.keys, at, key)

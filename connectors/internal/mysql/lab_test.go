@@ -36,6 +36,10 @@ type lab struct {
 }
 
 func newLab(t *testing.T, options ...string) *lab {
+	if len(options) == 0 {
+		// Newer releases of MySQL have GTIDs by default.
+		options = []string{"--loose-gtid-mode=OFF"}
+	}
 	l := &lab{T: t, MySQLDatabase: deploytest.MySQL(t, options...)}
 	l.connect(l.URL)
 	return l
@@ -43,13 +47,8 @@ func newLab(t *testing.T, options ...string) *lab {
 
 // onEachServer runs a test on MariaDB, or on MySQL both without GTIDs and with them.
 func onEachServer(t *testing.T, test func(*lab)) {
-	mariaDB := false
-	t.Run("default", func(t *testing.T) {
-		l := newLab(t)
-		mariaDB = l.MariaDB
-		test(l)
-	})
-	if !mariaDB && !deploytest.MySQL(t).MariaDB {
+	t.Run("default", func(t *testing.T) { test(newLab(t)) })
+	if !newLab(t).MariaDB {
 		t.Run("gtid", func(t *testing.T) { test(newLab(t, gtidOptions...)) })
 	}
 }

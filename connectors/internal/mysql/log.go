@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -18,7 +19,7 @@ const (
 	batchChanges = 4096
 )
 
-const errOtherServer unreadable = "the source's address now leads to another server, or its binary log was reset; the log is opened again"
+var errOtherLog = errors.New("the source's binary log was reset, or its address now leads to another server; the log is opened again")
 
 // A binlog reads the server's binary log as a replica does.
 type binlog struct {
@@ -179,7 +180,7 @@ func (l *binlog) end(ctx context.Context) (place, error) {
 		return place{}, err
 	}
 	if status == nil || status.end.isBefore(passed) {
-		return place{}, errOtherServer
+		return place{}, errOtherLog
 	}
 	return status.end, l.checkServer(ctx, l.source.catalog)
 }
@@ -187,7 +188,7 @@ func (l *binlog) end(ctx context.Context) (place, error) {
 func (l *binlog) checkServer(ctx context.Context, session querier) error {
 	server, err := firstColumn(ctx, session, l.source.identityQuery())
 	if err == nil && !slices.Contains(server, l.server) {
-		return errOtherServer
+		return errOtherLog
 	}
 	return err
 }

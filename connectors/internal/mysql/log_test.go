@@ -54,9 +54,9 @@ func TestDefinitionsResyncTheTablesThatTheyTouch(t *testing.T) {
 		l.expect("ALTER TABLE p TRUNCATE PARTITION p0", "resync p", "reshaped", "commit")
 		l.expect("ALTER TABLE p EXCHANGE PARTITION p1 WITH TABLE b", "resync p", "resync b", "reshaped", "commit")
 		l.expect("RENAME TABLE a TO x, b TO a, x TO b", "resync a", "resync b", "reshaped", "commit")
-		l.expect("USE mysql; ALTER TABLE "+l.MySQLDatabase.Name+".a ADD b int", "resync a", "reshaped", "commit")
+		l.expect("USE mysql; ALTER TABLE "+l.Name+".a ADD b int", "resync a", "reshaped", "commit")
 		l.expect("DROP TABLE b; ALTER TABLE c RENAME TO b", "resync b", "reshaped", "commit", "resync b", "reshaped", "commit")
-		l.expect(fmt.Sprintf("DROP DATABASE %[1]s; CREATE DATABASE %[1]s", l.MySQLDatabase.Name), "resync a", "resync b", "resync p", "reshaped", "commit")
+		l.expect(fmt.Sprintf("DROP DATABASE %[1]s; CREATE DATABASE %[1]s", l.Name), "resync a", "resync b", "resync p", "reshaped", "commit")
 	})
 }
 
@@ -82,7 +82,8 @@ func TestWhatTheLogLeavesOutIsNeverSilent(t *testing.T) {
 		} else {
 			l.expect("XA START 'four'; DELETE FROM t; XA END 'four'; XA COMMIT 'four' ONE PHASE", "resync t", "commit")
 		}
-		if l.log.(*binlog).executed == nil {
+		// MySQL cuts the undone rows out of its log.
+		if l.MariaDB {
 			l.expect("BEGIN; INSERT INTO u VALUES (1); SAVEPOINT s; INSERT INTO u VALUES (2); INSERT INTO loose VALUES (1); ROLLBACK TO s; COMMIT",
 				"insert u (1)", "insert u (2)", "resync u", "commit")
 		}

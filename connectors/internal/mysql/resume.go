@@ -76,7 +76,7 @@ func (l *binlog) open(ctx context.Context, from startingPoint) (opened opening, 
 	case hasCode(err, wire.ER_MASTER_FATAL_ERROR_READING_BINLOG):
 		err = fmt.Errorf("%w: %w", errLost, err)
 	case err == nil && opened.server != l.server:
-		err = errOtherServer
+		err = errOtherLog
 	}
 	if err != nil {
 		opened.close()

@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"context"
 	"net/url"
 	"slices"
 	"strconv"
@@ -8,8 +9,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/data-sponge/datasponge/deploy/deploytest"
 )
 
 func TestResumeRepeatsExactlyWhatFollows(t *testing.T) {
@@ -63,12 +62,41 @@ func TestPurgedChangesAreNoticed(t *testing.T) {
 	})
 }
 
+func (l *lab) resetStatement() string {
+	if l.MariaDB || l.source.release < 802 {
+		return "RESET MASTER"
+	}
+	return "RESET BINARY LOGS AND GTIDS"
+}
+
+func TestResetUnderAnOpenLogEndsIt(t *testing.T) {
+	onEachServer(t, func(l *lab) {
+		l.run(l.resetStatement() + "; CREATE TABLE t (id int PRIMARY KEY)")
+		l.openLog("")
+		l.expect("INSERT INTO t VALUES (1)", "insert t (1)", "commit")
+		position, _ := parsePosition(l.at)
+		require.Eventually(l, func() bool { return time.Now().Unix() > int64(position.Born) }, patience, 20*time.Millisecond)
+		if _, err := l.MySQLDatabase.Run(l.resetStatement() + "; INSERT INTO t SELECT i + 2 FROM " + numbers(3)); err != nil && l.MariaDB {
+			l.Skip("this release refuses a reset while its log is read: ", err)
+		}
+		ctx, cancel := context.WithTimeout(l.Context(), 10*time.Second)
+		defer cancel()
+		for {
+			changes, err := l.log.Read(ctx)
+			require.NoError(l, ctx.Err())
+			if err != nil {
+				return
+			}
+			for _, change := range changes {
+				require.Nil(l, change.Tx)
+			}
+		}
+	})
+}
+
 func TestResetLogIsNoticed(t *testing.T) {
 	onEachServer(t, func(l *lab) {
-		reset := "RESET BINARY LOGS AND GTIDS"
-		if l.MariaDB || l.source.release < 802 {
-			reset = "RESET MASTER"
-		}
+		reset := l.resetStatement()
 		l.run(reset + "; CREATE TABLE t (id int PRIMARY KEY)")
 		l.openLog("")
 		l.expect("INSERT INTO t VALUES (1)", "insert t (1)", "commit")
@@ -87,7 +115,7 @@ func TestResetLogIsNoticed(t *testing.T) {
 
 func TestReplicaResumesAndAStrangerDoesNot(t *testing.T) {
 	options := []string{"--log-slave-updates"}
-	if !deploytest.MySQL(t).MariaDB {
+	if !newLab(t).MariaDB {
 		options = gtidOptions
 	}
 	l := newLab(t, slices.Concat(options, []string{"--server-id=11"})...)
@@ -112,7 +140,7 @@ func TestReplicaResumesAndAStrangerDoesNot(t *testing.T) {
 	}
 	t.Cleanup(func() { replica.run("STOP REPLICA") })
 	require.Eventually(t, func() bool {
-		count, _ := replica.MySQLDatabase.Run("SELECT COUNT(*) FROM " + l.MySQLDatabase.Name + ".t")
+		count, _ := replica.MySQLDatabase.Run("SELECT COUNT(*) FROM " + l.Name + ".t")
 		return count == "3\n"
 	}, patience, 20*time.Millisecond)
 

@@ -77,7 +77,7 @@ func decimals(precision, scale int, modifier string) sampler {
 }
 
 func floats(declaration string, bits int) sampler {
-	return sampler{declaration, same("0", "1", "0.0001", "123456.5"), func(r *rand.Rand) sample {
+	return sampler{declaration, same("0", "1", "0.0001", "1e-05", "123456.5", "1e+15"), func(r *rand.Rand) sample {
 		number := r.NormFloat64() * math.Pow10(r.IntN(60)-30)
 		if bits == 32 {
 			number = float64(float32(number))
@@ -191,7 +191,7 @@ var binaryJSON = sampler{"json", []sample{
 	{`'[1e20, 1e15, 1e14, 1.0, -0.0, 1.5e-20, "a\\u0000\\\\u0000"]'`,
 		`[100000000000000000000.0, 1000000000000000.0, 100000000000000.0, 1.0, 0.0, 0.000000000000000000015, "a` + "\uFDD0" + `\\u0000"]`},
 	{"JSON_ARRAY(1.50, -0.001, 12345678901234567890123.456, 0.1e0 + 0.2e0, 12345678901234567e0)", `[1.50, -0.001, 12345678901234567890123.456, 0.30000000000000004, 12345678901234568.0]`},
-	{"JSON_ARRAY(DATE '2024-02-29', TIMESTAMP '2024-02-29 01:02:03.5', TIME '-100:02:03')", `["2024-02-29", "2024-02-29 01:02:03.500000", "-100:02:03.000000"]`},
+	{"JSON_ARRAY(DATE '2024-02-29', TIMESTAMP '2024-02-29 01:02:03.5', TIME '-10:02:03')", `["2024-02-29", "2024-02-29 01:02:03.500000", "-10:02:03.000000"]`},
 	{"JSON_ARRAY(x'00ff', CAST(REPEAT('a', 58) AS BINARY))", `["base64:type15:AP8=", "base64:type15:` + strings.Repeat("YWFh", 19) + `\nYQ=="]`},
 	{"JSON_ARRAY(CAST(REPEAT('a', 57) AS BINARY))", `["base64:type15:` + strings.Repeat("YWFh", 19) + `"]`},
 	{"'null'", "null"},

@@ -90,6 +90,10 @@ func classifyDefinition(sql tokens, database string) statement {
 	if sql.startsWith("DROP") {
 		return statement{verb: reshapes, tables: allNames(rest, database), relinks: true}
 	}
+	// A dump puts these around each table's rows.
+	if _, action, _ := cutName(rest, database); len(action) == 2 && action.startsWithAny("DISABLE", "ENABLE") && action[1:].startsWith("KEYS") {
+		return statement{verb: harmless}
+	}
 	found := statement{verb: reshapes, tables: firstName(rest, database)}
 	_, found.relinks = rest.after("FOREIGN", "REFERENCES", "CONSTRAINT", "RENAME", "CHANGE")
 	// A new name, or a table that a partition is exchanged with.

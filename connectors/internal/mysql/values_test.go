@@ -32,6 +32,12 @@ func TestEveryTypeIsExactByScanAndByLog(t *testing.T) {
 	printed := func(l *lab, text string, as schemas.Type) string {
 		result := postgres.ExecParams(l.Context(), "SELECT $1::text::"+as.SQL, [][]byte{[]byte(text)}, nil, nil, nil).Read()
 		require.NoError(l, result.Err, "%.200q as %s", text, as.SQL)
+		// Where a shorter spelling is a tie that rounds to the same bits, Go takes it and Postgres does not.
+		if bits := map[string]int{"real": 32, "double precision": 64}[as.SQL]; bits > 0 {
+			number, err := strconv.ParseFloat(string(result.Rows[0][0]), bits)
+			require.NoError(l, err)
+			return string(appendFloat(nil, number, bits))
+		}
 		return string(result.Rows[0][0])
 	}
 
@@ -72,7 +78,7 @@ func TestEveryTypeIsExactByScanAndByLog(t *testing.T) {
 					given.want = printed(l, tokenize(given.sql, true)[0].text, declared)
 				}
 				where := fmt.Sprintf("%.60s: %.200s", sampler.declaration, given.sql)
-				if !assert.Equal(l, given.want, got, "scan of %s", where) || !assert.Equal(l, got, texts(logged[row].New)[i+1], "log of %s", where) {
+				if !assert.Equal(l, got, texts(logged[row].New)[i+1], "log of %s", where) || !assert.Equal(l, given.want, got, "scan of %s", where) {
 					break
 				}
 				if got != null {
@@ -206,7 +212,7 @@ func TestSakilaIsTheSameByScanAndByLog(t *testing.T) {
 	onEachServer(t, func(l *lab) {
 		l.run(string(schema))
 		l.Cleanup(func() { l.run("DROP DATABASE sakila") })
-		l.connect(strings.Replace(l.URL, l.MySQLDatabase.Name, "sakila", 1))
+		l.connect(strings.Replace(l.URL, l.Name, "sakila", 1))
 		l.openLog("")
 		l.run(string(data))
 		changes, total := l.changes(), 0
