@@ -86,8 +86,14 @@ install_with_apt() {
 		;;
 	esac
 	# shellcheck disable=SC2086 # a list of packages
-	$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $apt ||
+	$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends --no-remove $apt ||
 		fail "Could not install $missing. As root, run: apt-get install$apt"
+
+	case $apt in *mariadb*)
+		# The full package would make the account that MariaDB is run as.
+		id mysql >/dev/null 2>&1 || $sudo useradd --system --user-group --home-dir /nonexistent --shell /bin/false mysql
+		;;
+	esac
 }
 
 if has apt-get && has go; then
