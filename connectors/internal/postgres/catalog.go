@@ -5,6 +5,7 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
+	"hash/crc32"
 	"slices"
 	"strconv"
 
@@ -96,8 +97,10 @@ func (s *source) tableOf(relation relation, types typeCatalog) contract.Table {
 		table.NoLog = "its key is deferrable, so two rows can share it for a while"
 	}
 	names, last := map[int16]string{}, int16(0)
+	editions := crc32.NewIEEE()
 	for _, attribute := range relation.Attributes {
 		names[attribute.Number], last = attribute.Name, attribute.Number
+		editions.Write([]byte(types.edition(attribute.Type)))
 	}
 	for _, number := range relation.Key {
 		if !slices.Contains(table.Key, names[number]) {
@@ -106,6 +109,6 @@ func (s *source) tableOf(relation relation, types typeCatalog) contract.Table {
 	}
 	table.Serial = names[relation.Serial]
 	// A column that is dropped and added again looks the same, but has a higher number.
-	table.Version = fmt.Sprintf("%s/%d", relation.Files, last)
+	table.Version = fmt.Sprintf("%s/%d/%x", relation.Files, last, editions.Sum32())
 	return table
 }

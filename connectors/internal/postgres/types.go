@@ -4,6 +4,7 @@ import (
 	"context"
 	_ "embed"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -27,6 +28,10 @@ type catalogType struct {
 	Element      uint32
 	Labels       []string
 	Fields       []attribute
+	// Bound is the type of a range's ends.
+	Bound uint32
+	// LabelEdits changes whenever a label is renamed, also if it is then renamed back.
+	LabelEdits string
 }
 
 type typeCatalog struct {
@@ -73,6 +78,20 @@ func (c typeCatalog) columns(attributes []attribute) []schemas.Column {
 		columns[i].Type.Collation = c.collations[attribute.Collation]
 	}
 	return columns
+}
+
+// edition changes when an ALTER TYPE respells a type's stored values, which no log or cursor shows.
+// It is empty for a type that cannot be altered so.
+func (c typeCatalog) edition(oid uint32) string {
+	found, known := c.types[oid]
+	if !known {
+		return ""
+	}
+	edition := found.LabelEdits + c.edition(found.Base) + c.edition(found.Element) + c.edition(found.Bound)
+	for _, field := range found.Fields {
+		edition += "." + strconv.Itoa(int(field.Number)) + c.edition(field.Type)
+	}
+	return edition
 }
 
 // resolve takes a type as format_type spells it down to what the ledger knows.

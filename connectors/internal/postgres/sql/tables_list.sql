@@ -6,14 +6,14 @@ WITH RECURSIVE chosen AS (
     WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND c.relpersistence <> 't'
       AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
       AND ($1::name = '' OR n.nspname = $1 AND c.relname = $2::name)
-), family (root, member) AS (
-    SELECT oid, oid FROM chosen
+), family (root, member, attached_by) AS (
+    SELECT oid, oid, '' FROM chosen
     UNION
-    SELECT root, inhrelid FROM family JOIN pg_inherits ON inhparent = member
+    SELECT root, inhrelid, attached_by || '@' || pg_inherits.xmin FROM family JOIN pg_inherits ON inhparent = member
 ), storage AS (
     SELECT root, count(*) AS members,
-           -- A rewrite, a TRUNCATE and a partition that comes or goes all show here.
-           md5(string_agg(m.oid || ':' || m.relfilenode, ',' ORDER BY m.oid)) AS files,
+           -- A rewrite, a TRUNCATE and a partition that comes, goes or comes back all show here.
+           md5(string_agg(m.oid || ':' || m.relfilenode || attached_by, ',' ORDER BY m.oid, attached_by)) AS files,
            sum(greatest(m.reltuples, pg_stat_get_live_tuples(m.oid), 0)) FILTER (WHERE m.relkind <> 'p') AS rows
     FROM family
     JOIN pg_class m ON m.oid = member
@@ -24,7 +24,10 @@ SELECT t.oid, t.nspname, t.relname,
        s.files || coalesce((SELECT md5(string_agg(e.oid::text, ',' ORDER BY e.oid))
                             FROM pg_attrdef e
                             JOIN pg_attribute ON attrelid = e.adrelid AND attnum = e.adnum AND attgenerated <> ''
-                            WHERE e.adrelid = t.oid), ''),
+                            WHERE e.adrelid = t.oid), '')
+       -- Rows may have shared a key that was dropped and made again. A REINDEX keeps the constraint.
+               || coalesce((SELECT '#' || min(oid::bigint) FROM pg_constraint
+                            WHERE conrelid = t.oid AND conindid = key.indexrelid AND contype IN ('p', 'u')), ''),
        coalesce(s.rows, 0)::bigint,
        (SELECT coalesce(json_agg(json_build_object(
                    'name', attname, 'number', attnum, 'type', atttypid::bigint,
@@ -40,7 +43,7 @@ FROM chosen t
 JOIN storage s ON s.root = t.oid
 -- No index is unique across a table and those that inherit from it.
 LEFT JOIN LATERAL (
-    SELECT (i.indkey::int2[])[0:i.indnkeyatts - 1] AS columns, i.indimmediate
+    SELECT (i.indkey::int2[])[0:i.indnkeyatts - 1] AS columns, i.indimmediate, i.indexrelid
     FROM pg_index i
     WHERE i.indrelid = t.oid AND (t.relkind = 'p' OR s.members = 1)
       AND i.indisunique AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL
