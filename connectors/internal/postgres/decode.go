@@ -153,6 +153,9 @@ func (l *log) change(kind contract.Kind, relation uint32, before, after *pglogre
 			change.Unchanged = append(change.Unchanged, i)
 		}
 	}
+	if kind == contract.Update && before == nil {
+		change.Old = shape.identityOf(change.New)
+	}
 	if shape.generator != nil && after != nil {
 		if change.Underived = shape.generator.readsAny(change.Unchanged); !change.Underived {
 			if l.underived == nil {

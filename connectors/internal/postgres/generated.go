@@ -23,6 +23,8 @@ var generatedList string
 type layout struct {
 	contract.Layout
 	generator *generator
+	// identity has the positions of the columns by which the log named rows at the time.
+	identity []int
 }
 
 // A generator has the source compute generated columns, with their own expressions.
@@ -42,8 +44,10 @@ type generatedColumn struct {
 
 func (s *source) layoutOf(ctx context.Context, relation *pglogrepl.RelationMessage) (*layout, error) {
 	shape := &layout{Layout: contract.Layout{Table: strconv.FormatUint(uint64(relation.RelationID), 10)}}
-	for _, column := range relation.Columns {
-		shape.Columns = append(shape.Columns, column.Name)
+	for i, column := range relation.Columns {
+		if shape.Columns = append(shape.Columns, column.Name); column.Flags&1 != 0 {
+			shape.identity = append(shape.identity, i)
+		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, catalogTimeout)
 	defer cancel()
@@ -94,6 +98,19 @@ func (l *layout) row(tuple *pglogrepl.TupleData) schemas.Row {
 		}
 	}
 	return row
+}
+
+// identityOf returns all that is known of the old row when an update logs none: its identity is unchanged.
+// If the identity was not the key just then, the key is missing from it, and the table is reconciled.
+func (l *layout) identityOf(after schemas.Row) schemas.Row {
+	if len(l.identity) == 0 {
+		return nil
+	}
+	before := make(schemas.Row, len(after))
+	for _, at := range l.identity {
+		before[at] = after[at]
+	}
+	return before
 }
 
 func (g *generator) readsAny(positions []int) bool {
