@@ -101,8 +101,10 @@ func (m *Manager) Update(ctx context.Context, name string, address definition.Ad
 		return Status{}, err
 	}
 	moved := !present.SameDatabase(changed)
+	// Once the change is stored, nothing would watch the old slot, and a paused source would never drop it.
+	leavesLog := moved || present.MayUseLog() && !changed.MayUseLog()
 	var leftover error
-	if moved {
+	if leavesLog {
 		if _, err := m.SetPaused(ctx, name, true); err != nil {
 			return Status{}, err
 		}
@@ -111,7 +113,10 @@ func (m *Manager) Update(ctx context.Context, name string, address definition.Ad
 	status, err := m.edit(ctx, name, func(source *definition.Source) error {
 		if moved {
 			// No cursor or position holds in another database.
-			source.ID, source.Paused = streams.NewID(), present.Paused
+			source.ID = streams.NewID()
+		}
+		if leavesLog {
+			source.Paused = present.Paused
 		}
 		source.URL, source.Password, source.Options = changed.URL, changed.Password, options
 		return nil
