@@ -12,10 +12,11 @@ import (
 
 // Postgres's error codes.
 const (
-	undefinedObject  = "42704"
-	undefinedTable   = "42P01"
-	objectInUse      = "55006"
-	lockNotAvailable = "55P03"
+	insufficientPrivilege = "42501"
+	undefinedObject       = "42704"
+	undefinedTable        = "42P01"
+	objectInUse           = "55006"
+	lockNotAvailable      = "55P03"
 )
 
 func hasCode(err error, codes ...string) bool {

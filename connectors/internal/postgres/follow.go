@@ -23,17 +23,20 @@ const publishPace = 5 * time.Second
 
 // follower is the state that Follow and Snapshot use.
 type follower struct {
-	tables map[uint32]*followed
-	recent recentTransactions
+	tables        map[uint32]*followed
+	recent        recentTransactions
+	serverVersion string
 }
 
 type followed struct {
 	entry string
 	// early lists the transactions that were writing when we began to follow the table. What
 	// they wrote until then is not in our log, so a snapshot must wait for them.
-	early    []string
-	failure  error
-	failedAt time.Time
+	early []string
+	// refreshed is true once refreshDecoderCache has run after their end.
+	refreshed bool
+	failure   error
+	failedAt  time.Time
 }
 
 type writer struct {

@@ -66,6 +66,9 @@ func (l *log) Snapshot(ctx context.Context, table contract.Table) (contract.Scan
 	if err := l.awaitEarlyWriters(ctx, table); err != nil {
 		return nil, contract.Snapshot{}, err
 	}
+	if err := l.refreshDecoderCache(ctx, table); err != nil {
+		return nil, contract.Snapshot{}, err
+	}
 	given := l.recent.list()
 	reading, err := l.source.startScan(ctx, contract.ScanRequest{Table: table})
 	if err != nil {

@@ -1,0 +1,40 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/data-sponge/datasponge/connectors/internal/contract"
+)
+
+// cacheMendedIn has, for each major release, the first minor one that needs no refreshDecoderCache.
+var cacheMendedIn = map[int]int{14: 18, 15: 13, 16: 9, 17: 5}
+
+// refreshDecoderCache works around a loss of changes in older servers.
+//
+// Say that a transaction writes to a table, we publish the table, and the transaction commits.
+// The server decodes it with the catalog of its start, notes that the table is not published,
+// and leaves out every later change too. Adding any table to any publication makes it forget all
+// such notes. So we do that after those transactions have ended, and before the table's snapshot.
+func (l *log) refreshDecoderCache(ctx context.Context, table contract.Table) error {
+	if l.tables[oidOf(table)].refreshed {
+		return nil
+	}
+	var major, minor int
+	if _, err := fmt.Sscanf(l.serverVersion, "%d.%d", &major, &minor); err != nil || minor < cacheMendedIn[major] {
+		// Altering our own publication would look like somebody else's doing.
+		passing := quote("_" + l.source.slot[:len(l.source.slot)-1])
+		err := l.source.execute(ctx, fmt.Sprintf("CREATE PUBLICATION %s FOR TABLE ONLY %s; DROP PUBLICATION %[1]s", passing, quote(table.Schema, table.Name)))
+		if hasCode(err, insufficientPrivilege) {
+			return &fault{fmt.Sprintf("Postgres %s can lose changes unless we publish the table once more, which failed: %v; "+
+				"grant that right, or update Postgres to its newest minor release", l.serverVersion, err)}
+		}
+		if err != nil {
+			return l.source.explain(err)
+		}
+	}
+	for _, state := range l.tables {
+		state.refreshed = len(state.early) == 0
+	}
+	return nil
+}
