@@ -1,5 +1,5 @@
 -- engine: postgres
--- mode: poll, diff
+-- mode: log, poll, diff
 -- flags: --reconcile 0 --overlap 1ms
 -- fault: A view shows NULL for a column that was dropped, or its old values once another has the name.
 -- setup

@@ -1,5 +1,5 @@
 -- engine: postgres
--- mode: poll, diff
+-- mode: log, poll, diff
 -- flags: --reconcile 0 --overlap 1ms
 -- fault: Records from before a change of type break the replay, or values that the change rewrote are never read.
 -- setup

@@ -1,5 +1,5 @@
 -- engine: postgres
--- mode: poll, diff
+-- mode: log, poll, diff
 -- flags: --reconcile 0 --overlap 1ms
 -- fault: SELECT * misses a new column or its default, which moves no stamp, or keeps a column that is gone.
 -- setup

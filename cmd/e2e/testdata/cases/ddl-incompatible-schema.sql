@@ -1,5 +1,5 @@
 -- engine: postgres
--- mode: diff
+-- mode: log, diff
 -- fault: An ordinary migration yields an Avro schema that the registry rejects, and the view goes stale without an error.
 -- setup
 CREATE TABLE parcels (id integer PRIMARY KEY, legacy_code text NOT NULL, depot integer NOT NULL, grams integer NOT NULL, carrier text NOT NULL DEFAULT 'post');

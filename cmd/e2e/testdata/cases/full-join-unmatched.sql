@@ -1,5 +1,5 @@
 -- engine: postgres
--- mode: diff
+-- mode: log, diff
 -- fault: A full outer join fails to add or withdraw NULL-padded rows as partners come and go.
 -- setup
 CREATE TABLE invoices (id integer PRIMARY KEY, ref text, billed integer NOT NULL);

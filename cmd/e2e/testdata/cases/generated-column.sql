@@ -1,5 +1,5 @@
 -- engine: postgres
--- mode: diff
+-- mode: log, diff
 -- fault: A stored generated column is absent from the log, so it turns NULL or goes stale once the row changes.
 -- setup
 CREATE TABLE crates (id integer PRIMARY KEY, bottles integer NOT NULL, total_ml integer GENERATED ALWAYS AS (bottles * bottle_ml) STORED, bottle_ml integer, label text NOT NULL);

@@ -1,7 +1,8 @@
 -- engine: postgres
--- mode: poll, diff
+-- mode: log, poll, diff
 -- flags: --reconcile 0
 -- fault: After a table gets another key, each row is there twice, under its old key and its new one.
+-- diffed: enrolments
 -- setup
 CREATE TABLE enrolments (id integer PRIMARY KEY, student text NOT NULL, course text NOT NULL, updated_at timestamptz DEFAULT now());
 INSERT INTO enrolments VALUES (1, 'ada', 'maths'), (2, 'ada', 'art'), (3, 'lin', 'art');

@@ -1,5 +1,5 @@
 -- engine: postgres
--- mode: diff
+-- mode: log, diff
 -- fault: A table without a key is refused, or its identical rows are merged so that deleting one copy removes them all.
 -- setup
 CREATE TABLE gate_scans (gate text, badge integer);

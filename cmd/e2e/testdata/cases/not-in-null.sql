@@ -1,5 +1,5 @@
 -- engine: postgres
--- mode: diff
+-- mode: log, diff
 -- fault: NOT IN is maintained like NOT EXISTS, so a NULL entering or leaving the subquery does not flip the result as it must.
 -- setup
 CREATE TABLE parts (id integer PRIMARY KEY, market text NOT NULL, batch integer);

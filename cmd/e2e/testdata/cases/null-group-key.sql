@@ -1,5 +1,5 @@
 -- engine: postgres
--- mode: diff
+-- mode: log, diff
 -- fault: Groups with a NULL key are dropped or duplicated, emptied groups linger, and min and max ignore the removal of an extreme.
 -- setup
 CREATE TABLE sales (id integer PRIMARY KEY, region text, channel text, cents integer NOT NULL);

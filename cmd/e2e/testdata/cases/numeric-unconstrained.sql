@@ -1,5 +1,5 @@
 -- engine: postgres
--- mode: diff
+-- mode: log, diff
 -- fault: Values that fit no fixed Avro decimal or timestamp (free-scale numeric, NaN, infinity) are rounded, nulled or stop the stream.
 -- setup
 CREATE TABLE quotes (id integer PRIMARY KEY, amount numeric, capped numeric(12, 2), ratio double precision, valid_until timestamp, valid_from date);

@@ -1,5 +1,5 @@
 -- engine: postgres
--- mode: poll, diff
+-- mode: log, poll, diff
 -- fault: Names that Avro, Kafka or SQL cannot take as they are break capture, or fall together once escaped.
 -- setup
 CREATE TABLE "Order ""Lines"" é" ("1st" integer PRIMARY KEY, "a b" text, a_b text, "A_b" text, "select" text, "%s $1 ?" text, "名前" text, "it's\" text, "Updated At" text, updated_at timestamptz DEFAULT now());

@@ -1,5 +1,5 @@
 -- engine: postgres
--- mode: diff
+-- mode: log, diff
 -- fault: When a primary key changes, the row survives under its old key or a row that takes over that key is deleted.
 -- setup
 CREATE TABLE seats (hall text NOT NULL, seat_no integer NOT NULL, ticket text NOT NULL, PRIMARY KEY (hall, seat_no));

@@ -1,5 +1,5 @@
 -- engine: postgres
--- mode: diff
+-- mode: log, diff
 -- fault: A view that keeps the second row of each partition shows the wrong row or rank when other rows change.
 -- setup
 CREATE TABLE bids (id integer PRIMARY KEY, lot text NOT NULL, cents integer NOT NULL);

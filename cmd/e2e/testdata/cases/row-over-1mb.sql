@@ -1,5 +1,5 @@
 -- engine: postgres
--- mode: diff
+-- mode: log, diff
 -- fault: A row larger than the default Kafka message limit is skipped or blocks every change behind it.
 -- setup
 CREATE TABLE uploads (id integer PRIMARY KEY, title text NOT NULL, content bytea);

@@ -1,5 +1,5 @@
 -- engine: postgres
--- mode: diff
+-- mode: log, diff
 -- fault: After the last non-NULL input of a group goes away, its aggregates return 0 or a stale value instead of NULL.
 -- setup
 CREATE TABLE tips (id integer PRIMARY KEY, shift text NOT NULL, cents integer, by_card boolean);

@@ -1,5 +1,5 @@
 -- engine: postgres
--- mode: poll, diff
+-- mode: log, poll, diff
 -- fault: A view over a dropped table goes stale in silence, or never takes up the new table of that name.
 -- setup
 CREATE TABLE rooms (id integer PRIMARY KEY, seats integer, updated_at timestamptz DEFAULT now());

@@ -1,5 +1,5 @@
 -- engine: postgres
--- mode: poll, diff
+-- mode: log, poll, diff
 -- flags: --reconcile 0
 -- fault: A new table that takes an old one's name, with the same columns and older stamps, is taken for the old one.
 -- setup
@@ -13,3 +13,6 @@ INSERT INTO prices_new VALUES (2, 250, '2001-01-01'), (3, 300, '2001-01-01');
 -- change
 ALTER TABLE prices RENAME TO prices_old;
 ALTER TABLE prices_new RENAME TO prices;
+-- change
+UPDATE prices_old SET cents = 0;
+INSERT INTO prices VALUES (4, 400);

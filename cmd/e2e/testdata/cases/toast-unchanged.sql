@@ -1,5 +1,5 @@
 -- engine: postgres
--- mode: diff
+-- mode: log, diff
 -- fault: An update that leaves a large out-of-line value alone replaces it downstream with NULL or a placeholder.
 -- setup
 CREATE TABLE manuals (id integer PRIMARY KEY, revision integer NOT NULL, body text, extra jsonb);

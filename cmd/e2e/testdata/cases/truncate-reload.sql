@@ -1,5 +1,5 @@
 -- engine: postgres
--- mode: diff
+-- mode: log, diff
 -- fault: TRUNCATE is ignored or stops the stream, and an aggregate over the emptied table loses its single row.
 -- setup
 CREATE TABLE stock (id integer PRIMARY KEY, units integer NOT NULL);

@@ -1,5 +1,5 @@
 -- engine: postgres
--- mode: poll, diff
+-- mode: log, poll, diff
 -- fault: A value is rounded, trimmed, shifted or made NULL on its way through Avro.
 -- setup
 CREATE TYPE mood AS ENUM ('sad', 'it''s ok', 'happy');
