@@ -10,4 +10,9 @@ SELECT a.attname, format('(%s)::%s', pg_get_expr(e.adbin, e.adrelid), format_typ
 FROM pg_attribute a
 JOIN pg_attrdef e ON e.adrelid = a.attrelid AND e.adnum = a.attnum
 WHERE a.attrelid = $1 AND a.attgenerated <> '' AND NOT a.attisdropped
+  -- The log does not say which partition a row is in. Without the column, a change has its table reconciled.
+  AND NOT EXISTS (SELECT FROM pg_partition_tree(a.attrelid) AS part
+                  JOIN pg_attribute own ON own.attrelid = part.relid AND own.attname = a.attname
+                  JOIN pg_attrdef d ON d.adrelid = own.attrelid AND d.adnum = own.attnum
+                  WHERE pg_get_expr(d.adbin, d.adrelid) <> pg_get_expr(e.adbin, e.adrelid))
 ORDER BY a.attnum
