@@ -3,12 +3,13 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"math"
 
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
 )
 
 // cacheMendedIn has, for each major release, the first minor one that needs no refreshDecoderCache.
-var cacheMendedIn = map[int]int{14: 18, 15: 13, 16: 9, 17: 5}
+var cacheMendedIn = map[int]int{14: math.MaxInt, 15: 13, 16: 9, 17: 5}
 
 // refreshDecoderCache works around a loss of changes in older servers.
 //
@@ -16,8 +17,9 @@ var cacheMendedIn = map[int]int{14: 18, 15: 13, 16: 9, 17: 5}
 // The server decodes it with the catalog of its start, notes that the table is not published,
 // and leaves out every later change too. Adding any table to any publication makes it forget all
 // such notes. So we do that after those transactions have ended, and before the table's snapshot.
+// Postgres 14 also keeps its note of a table that is then attached or detached as a partition.
 func (l *log) refreshDecoderCache(ctx context.Context, table contract.Table) error {
-	if l.tables[oidOf(table)].refreshed {
+	if l.tables[oidOf(table)].refreshed == table.Version {
 		return nil
 	}
 	var major, minor int
@@ -27,14 +29,16 @@ func (l *log) refreshDecoderCache(ctx context.Context, table contract.Table) err
 		err := l.source.execute(ctx, fmt.Sprintf("CREATE PUBLICATION %s FOR TABLE ONLY %s; DROP PUBLICATION %[1]s", passing, quote(table.Schema, table.Name)))
 		if hasCode(err, insufficientPrivilege) {
 			return &fault{fmt.Sprintf("Postgres %s can lose changes unless we publish the table once more, which failed: %v; "+
-				"grant that right, or update Postgres to its newest minor release", l.serverVersion, err)}
+				"grant that right, or upgrade Postgres", l.serverVersion, err)}
 		}
 		if err != nil {
 			return l.source.explain(err)
 		}
 	}
 	for _, state := range l.tables {
-		state.refreshed = len(state.early) == 0
+		if len(state.early) == 0 {
+			state.refreshed = state.version
+		}
 	}
 	return nil
 }

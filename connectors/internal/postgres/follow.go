@@ -33,10 +33,10 @@ type followed struct {
 	// early lists the transactions that were writing when we began to follow the table. What
 	// they wrote until then is not in our log, so a snapshot must wait for them.
 	early []string
-	// refreshed is true once refreshDecoderCache has run after their end.
-	refreshed bool
-	failure   error
-	failedAt  time.Time
+	// version is the table's Version, and refreshed the one for which refreshDecoderCache has run.
+	version, refreshed string
+	failure            error
+	failedAt           time.Time
 }
 
 type writer struct {
@@ -70,7 +70,7 @@ func (l *log) follow(ctx context.Context, tables []contract.Table) ([]contract.F
 			results[i].Err = fmt.Errorf("it cannot be published: %w", l.source.explain(cmp.Or(state.failure, errAltered)))
 			continue
 		}
-		if state.entry == entry {
+		if state.version = table.Version; state.entry == entry {
 			continue
 		}
 		if !listed {
@@ -79,7 +79,7 @@ func (l *log) follow(ctx context.Context, tables []contract.Table) ([]contract.F
 			}
 			listed = true
 		}
-		*state = followed{entry: entry}
+		*state = followed{entry: entry, version: table.Version}
 		for _, open := range writers {
 			if open.Table == oid {
 				state.early = append(state.early, open.Transaction)

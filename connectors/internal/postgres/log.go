@@ -47,7 +47,7 @@ func (s *source) OpenLog(ctx context.Context, position string) (contract.Log, er
 		return nil, s.explain(err)
 	}
 	l := &log{source: s, conn: conn, nudge: make(chan struct{}, 1), closing: make(chan struct{})}
-	l.decoder.layouts, l.follower.tables = map[uint32]*layout{}, map[uint32]*followed{}
+	l.layouts, l.tables = map[uint32]*layout{}, map[uint32]*followed{}
 	l.serverVersion = conn.ParameterStatus("server_version")
 	if err := l.begin(ctx, position); err != nil {
 		_ = l.Close()
