@@ -26,10 +26,6 @@ func (l *loop) discover(ctx context.Context, ticket streams.Ticket) error {
 	if err := l.checkTopics(ctx); err != nil {
 		return err
 	}
-	if ticket < l.discovered {
-		// The control topic was re-created, and what tables have served means nothing.
-		return errStartOver
-	}
 	choices := l.Definition.Choose(offered, definition.AbilitiesOf(l.Source))
 	l.discovered = ticket
 	if err := l.dropMissing(ctx, choices); err != nil {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/data-sponge/datasponge/connectors/internal/capture"
 	"github.com/data-sponge/datasponge/connectors/internal/definition"
@@ -45,8 +46,23 @@ func (m *Manager) Add(ctx context.Context, name string, address definition.Addre
 	if err != nil {
 		return Status{}, err
 	}
+	status, err := m.started(ctx, name)
+	if err != nil || status.State != capture.Held || len(status.Tables) > 0 {
+		return status, err
+	}
+	// The check passed a moment ago, so the first failure is likely to pass too.
+	patience, cancel := context.WithTimeout(ctx, registerPatience)
+	defer cancel()
+	if m.lake.Await(patience, func() (bool, error) {
+		status, err = m.Status(name)
+		return status.State != capture.Held, err
+	}) != nil {
+		return status, cmp.Or(err, ctx.Err(), fmt.Errorf("source %s is stored, but its tables are not registered yet; it is tried again by itself: %s", name, status.Fault))
+	}
 	return m.started(ctx, name)
 }
+
+const registerPatience = 10 * time.Second
 
 func (m *Manager) password(source definition.Source) string {
 	if source.Password == nil {
