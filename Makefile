@@ -32,8 +32,9 @@ demo:
 test: deps
 	go test $(TESTFLAGS) $(PACKAGES)
 
-# Test the connectors on MySQL and the newest Postgres. Remove their folders in .tools to get newer ones.
-test-engines: deps .tools/mysql/bin/mysqld .tools/postgres/bin/postgres
+# Test the connectors on an early Postgres 14, the newest Postgres, and MySQL. Remove their folders in .tools to get newer ones.
+test-engines: deps .tools/mysql/bin/mysqld .tools/postgres/bin/postgres .tools/postgres14/bin/postgres
+	DATASPONGE_TEST_POSTGRES_BIN="$(CURDIR)/.tools/postgres14/bin" go test $(TESTFLAGS) ./cmd/e2e -run 'Postgres|Cases|Transaction|Slot|Scans|Identity'
 	DATASPONGE_TEST_MYSQL_BIN="$(CURDIR)/.tools/mysql/bin" DATASPONGE_TEST_POSTGRES_BIN="$(CURDIR)/.tools/postgres/bin" \
 		go test $(TESTFLAGS) ./connectors/... ./cmd/e2e/...
 
@@ -45,6 +46,9 @@ endef
 
 .tools/mysql/bin/mysqld:
 	$(call conda,mysql,mysql-server mysql-client)
+
+.tools/postgres14/bin/postgres:
+	$(call conda,postgres14,postgresql=14.5)
 
 .tools/postgres/bin/postgres:
 	$(call conda,postgres,postgresql)

@@ -3,13 +3,12 @@ package postgres
 import (
 	"context"
 	"fmt"
-	"math"
 
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
 )
 
-// cacheMendedIn has, for each major release, the first minor one that needs no refreshDecoderCache.
-var cacheMendedIn = map[int]int{14: math.MaxInt, 15: 13, 16: 9, 17: 5}
+// cacheMendedIn is the first major release that needs no refreshDecoderCache in any of its minor ones.
+const cacheMendedIn = 18
 
 // refreshDecoderCache works around a loss of changes in older servers.
 //
@@ -22,8 +21,8 @@ func (l *log) refreshDecoderCache(ctx context.Context, table contract.Table) err
 	if l.tables[oidOf(table)].refreshed == table.Version {
 		return nil
 	}
-	var major, minor int
-	if _, err := fmt.Sscanf(l.serverVersion, "%d.%d", &major, &minor); err != nil || minor < cacheMendedIn[major] {
+	var major int
+	if _, err := fmt.Sscanf(l.serverVersion, "%d", &major); err != nil || major < cacheMendedIn {
 		// Altering our own publication would look like somebody else's doing.
 		passing := quote("_" + l.source.slot[:len(l.source.slot)-1])
 		err := l.source.execute(ctx, fmt.Sprintf("CREATE PUBLICATION %s FOR TABLE ONLY %s; DROP PUBLICATION %[1]s", passing, quote(table.Schema, table.Name)))
