@@ -10,6 +10,7 @@ import (
 	"github.com/data-sponge/datasponge/streams"
 	"github.com/data-sponge/datasponge/views/internal/job"
 	"github.com/data-sponge/datasponge/views/internal/plan"
+	"github.com/data-sponge/datasponge/views/internal/warehouse"
 )
 
 // A Status is the definition and state of one version of a view.
@@ -133,8 +134,10 @@ func (m *Manager) inputsOf(d job.Definition) map[string][]string {
 type Explanation struct {
 	Name     string              `json:"name"`
 	Version  int                 `json:"version"`
-	Strategy string              `json:"strategy" doc:"delta or full"`
+	Strategy string              `json:"strategy" doc:"delta, keyed or full: that of the costliest stage"`
 	Reason   string              `json:"reason"`
+	Rewrite  string              `json:"rewrite,omitempty" doc:"How to avoid full, where there is a way"`
+	Stages   []warehouse.Stage   `json:"stages"`
 	Inputs   map[string][]string `json:"inputs" doc:"The columns that are kept of each table"`
 	Warnings []string            `json:"warnings,omitempty"`
 }
@@ -149,7 +152,7 @@ func (m *Manager) Explain(ctx context.Context, name string, number int) (Explana
 	if err != nil {
 		return Explanation{}, refused(err)
 	}
-	explanation := Explanation{name, definitions[0].Number, planned.Strategy, planned.Reason, map[string][]string{}, planned.Warnings}
+	explanation := Explanation{name, definitions[0].Number, planned.Strategy, planned.Reason, planned.Rewrite, planned.Stages, map[string][]string{}, planned.Warnings}
 	for _, input := range planned.Inputs {
 		explanation.Inputs[input.Ref.String()] = input.Columns
 	}

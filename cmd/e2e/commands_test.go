@@ -32,6 +32,7 @@ func TestVersionsRunSideBySide(t *testing.T) {
 	explained := laketest.JSON[views.Explanation](s.Lake, "view", "explain", "sales")
 	require.Equal(t, "delta", explained.Strategy)
 	require.NotEmpty(t, explained.Reason)
+	require.Len(t, explained.Stages, 1)
 
 	require.Contains(t, s.Fails("view", "drop", "sales", "--version", "1"), "views.sales shows")
 	s.OK("view", "drop", "sales", "--version", "2")

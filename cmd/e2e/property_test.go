@@ -26,6 +26,8 @@ var randomViews = []struct{ name, strategy, query string }{
 	{"regions", "delta", `SELECT c.region, count(*) AS orders, sum(o.cents) AS total, avg(o.cents) AS mean
 		FROM shop.orders o JOIN crm.customers c ON c.id = o.customer GROUP BY c.region`},
 	{"calls", "delta", "SELECT c.region, l.minutes FROM crm.calls l JOIN crm.customers c ON c.id = l.customer"},
+	{"idle", "keyed", `SELECT c.region, min(c.id) AS first FROM crm.customers c
+		WHERE NOT EXISTS (SELECT FROM shop.orders o WHERE o.customer = c.id AND o.cents > 300) GROUP BY c.region`},
 	{"ranks", "full", `SELECT c.id, max(o.cents) AS largest, rank() OVER (ORDER BY count(o.id)) AS place
 		FROM crm.customers c LEFT JOIN shop.orders o ON o.customer = c.id GROUP BY c.id`},
 }

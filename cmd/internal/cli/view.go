@@ -121,6 +121,16 @@ func showViewDetails(statuses []views.Status) {
 
 func showExplanation(explanation views.Explanation) {
 	say("Strategy: %s\nReason: %s", explanation.Strategy, explanation.Reason)
+	if explanation.Rewrite != "" {
+		say("To avoid that: %s", explanation.Rewrite)
+	}
+	stages := [][]string{{"STAGE", "STRATEGY", "KEY", "DOES", "READS"}}
+	for i, stage := range explanation.Stages {
+		stages = append(stages, []string{fmt.Sprint(i + 1), stage.Strategy, stage.Key, stage.Does, strings.Join(stage.Reads, ", ")})
+	}
+	say("")
+	printTable(stages)
+	say("")
 	for _, table := range slices.Sorted(maps.Keys(explanation.Inputs)) {
 		say("Reads: %s (%s)", table, strings.Join(explanation.Inputs[table], ", "))
 	}

@@ -22,7 +22,7 @@ func TestViewsChangeAndOneIsRebuilt(t *testing.T) {
 	require.NoError(t, Run(t.Context(), Config{Listen: anyPort, For: 5 * time.Second, Program: "datasponge", Out: &out, Log: &log}), out.String())
 
 	shown := out.String()
-	for _, said := range []string{"keeps nothing", "strategy delta", "strategy full", "export DATASPONGE_URL=", "Rebuilt busy_courses"} {
+	for _, said := range []string{"keeps nothing", "strategy delta", "strategy keyed", "export DATASPONGE_URL=", "Rebuilt busy_courses"} {
 		assert.Contains(t, shown, said)
 	}
 	assert.NotContains(t, shown, "\x1b", "the output is no terminal")

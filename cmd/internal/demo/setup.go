@@ -77,10 +77,11 @@ func (t tour) createViews(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("create view %s: %w", view.name, err)
 		}
-		how := "only what changed is worked out"
-		if created.Strategy == "full" {
-			how = "rerun, and only the difference is written"
-		}
+		how := map[string]string{
+			"delta": "only what changed is worked out",
+			"keyed": "rerun only for the keys that changed",
+			"full":  "rerun, and only the difference is written",
+		}[created.Strategy]
 		t.showDone(fmt.Sprintf("strategy %s: %s", created.Strategy, how))
 	}
 	t.showCommand("wait")

@@ -36,6 +36,8 @@ type applier struct {
 	currentAt map[string]time.Time
 
 	request *request
+	// fellBack is true if the last batch ran in full against its plan. A second in a row is paced.
+	fellBack bool
 	// newest has the ledger's ends, for progress.
 	newest                                           warehouse.Offsets
 	restUntil, nextRefresh, nextInspection, reported time.Time
@@ -208,9 +210,10 @@ func (a *applier) apply(ctx context.Context, to warehouse.Offsets, current map[s
 	}
 	if !a.state.Loaded {
 		step = "load"
-	} else if a.plan.Strategy == "full" || result.Failure != "" {
+	} else if a.plan.Strategy == warehouse.Full || result.Failure != "" || result.Fallback != "" && a.fellBack {
 		a.restUntil = time.Now().Add(restPerRerun * took)
 	}
+	a.fellBack = result.Fallback != ""
 	a.Metrics.batches.WithLabelValues(a.Definition.Name(), step).Observe(took.Seconds())
 	if result.Failure != "" {
 		a.Metrics.Errors.WithLabelValues(a.Definition.Name()).Inc()

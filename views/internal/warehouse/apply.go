@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -16,7 +17,7 @@ type Result struct {
 	Changes int64
 	// Strategy is the one used for this batch. A load is Full.
 	Strategy string
-	// Fallback says why a plan with the Delta strategy ran in full, other than for its load.
+	// Fallback says why a plan that follows changes ran in full, other than for its load.
 	Fallback string
 	// Failure says why the result keeps its last rows. The changes are applied to the copies all the same.
 	Failure string
@@ -130,14 +131,14 @@ func (a *applier) advance(ctx context.Context) error {
 		spans[i] = spanOf(i, a.from, a.to)
 		records += spans[i].size()
 	}
-	if a.plan.Strategy == Delta {
+	if len(a.prog.deltas) > 0 {
 		if a.result.Fallback = a.reasonForFull(records); a.result.Fallback == "" {
 			if err := a.applyDelta(ctx, spans, records); err != nil {
 				return err
 			}
 		}
 		if a.result.Fallback == "" {
-			a.result.Strategy = Delta
+			a.result.Strategy = a.plan.Strategy
 			return a.refreshStatistics(ctx)
 		}
 	}
@@ -145,7 +146,7 @@ func (a *applier) advance(ctx context.Context) error {
 	if err := a.fold(ctx, spans); err != nil {
 		return err
 	}
-	if a.plan.Strategy == Full && records > 0 && a.result.Changes == 0 && !a.failed && !a.plan.ReadsClock {
+	if len(a.prog.deltas) == 0 && records > 0 && a.result.Changes == 0 && !a.failed && !a.plan.ReadsClock {
 		return nil // only columns that the query does not use have changed
 	}
 	if err := a.refreshStatistics(ctx); err != nil {
@@ -216,6 +217,16 @@ func (a *applier) applyDelta(ctx context.Context, spans []span, records int64) e
 	var batch pgx.Batch
 	batch.Queue(fixed("planner_use_indexes"), fmt.Sprint(min(limit, 24*time.Hour).Milliseconds()))
 	foldings := queueFolds(&batch, a.prog.deltas, spans)
+	for _, next := range a.prog.steps {
+		if slices.ContainsFunc(next.inputs, func(input int) bool { return len(spans[input].partitions) > 0 }) {
+			batch.Queue(next.sql).QueryRow(func(row pgx.Row) error {
+				var consistent bool
+				err := row.Scan(&consistent)
+				foldings[0].consistent = foldings[0].consistent && consistent
+				return err
+			})
+		}
+	}
 	batch.Queue(fixed("planner_restore"))
 	err := attempt(ctx, a.tx, func() error {
 		if err := a.tx.SendBatch(ctx, &batch).Close(); err != nil {
@@ -284,7 +295,7 @@ func (a *applier) refreshStatistics(ctx context.Context) error {
 	const tiny = 50
 	for i, rows := range a.progress.Rows {
 		if rows > 2*a.progress.Analyzed[i]+tiny {
-			if err := run(ctx, a.tx, a.prog.inputs[i].analyze()); err != nil {
+			if err := run(ctx, a.tx, append(mapped(a.prog.state, stateTable.analyze), a.prog.inputs[i].analyze())...); err != nil {
 				return err
 			}
 			a.progress.Analyzed[i] = rows

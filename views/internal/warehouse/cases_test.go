@@ -13,7 +13,7 @@ import (
 
 type section struct{ kind, argument, sql string }
 
-var sectionStart = regexp.MustCompile(`(?m)^-- (setup|view|change)(?: (delta|full))?$`)
+var sectionStart = regexp.MustCompile(`(?m)^-- (setup|view|change)(?: (delta|keyed|full))?$`)
 
 func readSections(t *testing.T, path string) []section {
 	text, err := os.ReadFile(path)

@@ -55,11 +55,15 @@ func dropResult(ctx context.Context, tx pgx.Tx, o objects, promoted bool) error 
 
 // dropPrivateState goes by the catalog, because an earlier plan may have had other inputs.
 func dropPrivateState(ctx context.Context, tx pgx.Tx, o objects) error {
-	var views, tables []string
-	if err := tx.QueryRow(ctx, fixed("private_list"), o.prefix()).Scan(&views, &tables); err != nil {
+	var stages, views, tables []string
+	if err := tx.QueryRow(ctx, fixed("private_list"), o.prefix()).Scan(&stages, &views, &tables); err != nil {
 		return err
 	}
 	var statements []string
+	// A stage may hold whole rows of a view, which reads a table.
+	if len(stages) > 0 {
+		statements = append(statements, "DROP TABLE "+commas(stages))
+	}
 	if len(views) > 0 {
 		statements = append(statements, "DROP VIEW "+commas(views))
 	}

@@ -63,16 +63,13 @@ func (p *planner) layOutKeys(ctx context.Context, state *groupState, types []col
 		if !types[i].Enum && !oneSpellingType.MatchString(types[i].SQL) {
 			spelled = append(spelled, key)
 		}
-		if types[i].Enum || slices.Contains([]string{"money", "bit", "bit varying", "tsvector"}, types[i].Base) {
-			// An enum's own hash is of its oid, which a restore changes. The others have none.
-			hashed = append(hashed, key+"::text")
-			continue
-		}
-		err := try(ctx, p.tx, fmt.Sprintf("SELECT hash_record_extended(ROW(NULL::%s), 0)", types[i].SQL))
-		if err != nil && !isStatementFault(err) {
+		kind, err := p.kindOf(ctx, types[i])
+		switch {
+		case err != nil:
 			return err
-		}
-		if err == nil && !types[i].Custom && types[i].Base != "record" {
+		case kind.OneSpelling:
+			hashed = append(hashed, key+"::text")
+		case kind.Hashable:
 			hashed = append(hashed, key)
 		}
 	}
@@ -84,6 +81,32 @@ func (p *planner) layOutKeys(ctx context.Context, state *groupState, types []col
 		state.Grain = append(state.Grain, namedSQL{"spelling", "ROW(" + commas(spelled) + `)::text COLLATE "C"`})
 	}
 	return nil
+}
+
+func (p *planner) kindOf(ctx context.Context, t columnType) (plan.ColumnKind, error) {
+	kind := plan.ColumnKind{Exact: slices.Contains([]string{"smallint", "integer", "bigint", "numeric"}, t.Base)}
+	// An enum's own hash is of its oid, which a restore changes. The others have none.
+	if kind.OneSpelling = t.Enum || slices.Contains([]string{"money", "bit", "bit varying", "tsvector"}, t.Base); kind.OneSpelling {
+		return kind, nil
+	}
+	if kind.Hashable = kind.Exact || t.Base == "text"; kind.Hashable || t.Custom || t.Base == "record" {
+		return kind, nil
+	}
+	err := try(ctx, p.tx, fmt.Sprintf("SELECT hash_record_extended(ROW(NULL::%s), 0)", t.SQL))
+	if kind.Hashable = err == nil; isStatementFault(err) {
+		err = nil
+	}
+	return kind, err
+}
+
+// stateTable returns the table of this state, for the ungrouped rows that a query gives.
+func (s *groupState) stateTable(rows string) stateTable {
+	return stateTable{table: s.Table, query: render("groups_select", map[string]any{"Groups": s, "Rows": rows}), hash: "hash"}
+}
+
+// wanted returns the query that gives every group's row from the state.
+func (s *groupState) wanted() string {
+	return render("groups_finish", map[string]any{"Groups": s, "From": s.Table})
 }
 
 // total adds the state that an aggregate needs, and returns the SQL that computes it as Postgres would.

@@ -87,14 +87,17 @@ func (t *inputTables) relation(input Input) plan.Relation {
 	return relation
 }
 
-// addLookups skips those that the primary key or a wider lookup already serves.
 func (t *inputTables) addLookups(lists [][]string) {
-	var indexes [][]string
 	var key []string
 	if !t.ByText {
 		key = mapped(t.Key, func(f fieldSQL) string { return f.Stored })
-		indexes = append(indexes, key)
 	}
+	t.lookups = chooseLookups(t.Table, key, lists)
+}
+
+// chooseLookups skips the lists that the primary key or a wider lookup already serves.
+func chooseLookups(table string, key []string, lists [][]string) (lookups []lookup) {
+	indexes := [][]string{key}
 	lists = slices.Clone(lists)
 	slices.SortStableFunc(lists, func(a, b []string) int { return len(b) - len(a) })
 	for _, list := range lists {
@@ -102,9 +105,10 @@ func (t *inputTables) addLookups(lists [][]string) {
 		if len(key) > 0 && containsAll(list, key) || slices.ContainsFunc(indexes, leads) {
 			continue
 		}
-		_, table, _ := strings.Cut(t.Table, ".")
-		indexes, t.lookups = append(indexes, list), append(t.lookups, lookup{fmt.Sprintf("%s_by%d", table, len(t.lookups)), list})
+		_, name, _ := strings.Cut(table, ".")
+		indexes, lookups = append(indexes, list), append(lookups, lookup{fmt.Sprintf("%s_by%d", name, len(lookups)), list})
 	}
+	return lookups
 }
 
 func containsAll(set, members []string) bool {
@@ -143,15 +147,22 @@ func (t *inputTables) complete() []string {
 		fmt.Sprintf("ALTER TABLE %s INHERIT %s", t.Table, t.Facade))
 }
 
+func (t *inputTables) createLookups(ctx context.Context, tx pgx.Tx) error {
+	if t.inherits {
+		return createLookups(ctx, tx, t.lookups, t.Table, t.Facade)
+	}
+	return createLookups(ctx, tx, t.lookups, t.Table)
+}
+
 // createLookups settles for what the data allows, since a lookup only adds speed. A B-tree takes no
 // value over 2.7 kB, and an expression can fail on a row that the query itself would filter out.
-func (t *inputTables) createLookups(ctx context.Context, tx pgx.Tx) error {
-	for _, l := range t.lookups {
+func createLookups(ctx context.Context, tx pgx.Tx, lookups []lookup, table string, parents ...string) error {
+	for _, l := range lookups {
 		for _, method := range []string{"btree (" + commas(l.expressions) + ")", "hash (" + l.expressions[0] + ")"} {
-			statements := []string{fmt.Sprintf("CREATE INDEX %s ON %s USING %s", l.name, t.Table, method)}
-			if t.inherits {
+			statements := []string{fmt.Sprintf("CREATE INDEX %s ON %s USING %s", l.name, table, method)}
+			for _, parent := range parents {
 				// The parent is empty, but without an index its scan would decide the join's plan.
-				statements = append(statements, fmt.Sprintf("CREATE INDEX IF NOT EXISTS %s_ ON %s USING %s", l.name, t.Facade, method))
+				statements = append(statements, fmt.Sprintf("CREATE INDEX IF NOT EXISTS %s_ ON %s USING %s", l.name, parent, method))
 			}
 			err := try(ctx, tx, statements...)
 			if err == nil {

@@ -22,11 +22,9 @@ func (a *applier) load(ctx context.Context) error {
 		a.progress.Rows, a.result.Changes = append(a.progress.Rows, rows), a.result.Changes+rows
 	}
 	a.progress.Analyzed = slices.Clone(a.progress.Rows)
-	if a.prog.groups != "" {
-		// It must exist even if the query fails on today's data.
-		if err := run(ctx, a.tx, a.prog.createGroups(" WITH NO DATA")...); err != nil {
-			return err
-		}
+	// These must exist even if the query fails on today's data.
+	if err := run(ctx, a.tx, append(declare(a.prog.state), a.prog.createPending...)...); err != nil {
+		return err
 	}
 	if err := a.recompute(ctx); err != nil {
 		return err

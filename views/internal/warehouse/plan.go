@@ -17,18 +17,21 @@ import (
 // The strategies.
 const (
 	// Delta works out the result's change from the inputs' changes.
-	Delta = "delta"
-	// Full runs the query again and writes the difference.
-	Full = "full"
+	Delta = plan.ByDelta
+	// Keyed finds the keys that a change touches, and runs a part of the query again for those.
+	Keyed = plan.ByKey
+	// Full runs the query, or a stage of it, again and writes the difference.
+	Full = plan.InFull
 )
 
 // A Plan says how one version of a view is kept. It does not change, and may be shared.
 type Plan struct {
 	Spec Spec
-	// Strategy is Delta or Full, and Reason says why.
-	Strategy, Reason string
-	Warnings         []string
-	Columns          []Column
+	// Strategy is that of the costliest stage, and Reason says why. Rewrite may say how to avoid Full.
+	Strategy, Reason, Rewrite string
+	Stages                    []Stage
+	Warnings                  []string
+	Columns                   []Column
 	// ReadsClock is true if the result can change while the inputs do not.
 	ReadsClock bool
 	// Fingerprint differs between two plans if state made under one cannot serve the other.

@@ -100,18 +100,20 @@ func TestPlanExplainsFull(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, shop)
 	for sql, want := range map[string]string{
-		"SELECT o.id FROM src.orders o LEFT JOIN src.customers USING (id)": "a LEFT JOIN",
-		"SELECT max(cents) FROM src.orders":                                "the aggregate max",
-		"SELECT sum(cents::float8) FROM src.orders":                        "sum of double precision",
-		"SELECT id FROM src.orders LIMIT 1":                                "LIMIT",
-		"SELECT id FROM src.orders WHERE placed > now()":                   "the clock",
-		"SELECT age(placed) FROM src.orders":                               "the clock",
-		"SELECT localtime":                                                 "the clock",
-		"SELECT 'now'::text::date":                                         "the clock",
+		"SELECT o.id FROM src.orders o LEFT JOIN src.customers c ON c.id < o.id": "no equality",
+		"SELECT count(DISTINCT cents) FROM src.orders":                           "no GROUP BY",
+		"SELECT sum(cents::float8) FROM src.orders":                              "no GROUP BY",
+		"SELECT id FROM src.orders OFFSET 1":                                     "OFFSET without LIMIT",
+		"SELECT rank() OVER (ORDER BY cents) FROM src.orders":                    "PARTITION BY",
+		"SELECT id FROM src.orders WHERE placed > now()":                         "the clock",
+		"SELECT age(placed) FROM src.orders":                                     "the clock",
+		"SELECT localtime":                                                       "the clock",
+		"SELECT 'now'::text::date":                                               "the clock",
 	} {
 		p := l.planOf(sql, l.tables())
 		require.Equal(t, Full, p.Strategy, sql)
 		require.Contains(t, p.Reason, want)
+		require.NotEmpty(t, p.Rewrite, sql)
 		require.Equal(t, want == "the clock", p.ReadsClock, sql)
 	}
 	p := l.planOf("SELECT age(placed, placed), to_char(placed, 'YYYY'), concat(note, 'now'), to_tsvector('english', note) FROM src.orders", l.tables())

@@ -19,12 +19,17 @@ type program struct {
 	// folds move one input's inbox rows into its copy.
 	folds []string
 
-	// deltas do as folds do, and update the result too. There are none under Full.
+	// deltas do as folds do, and update the result too, or else leave work for steps. There are
+	// none for a query that is run whole.
 	deltas    []string
+	steps     []step
 	selfJoins bool
-	// groups computes a grouped query's state, and wantedFromGroups the result from that.
-	// grain says what the state's columns mean. All are empty for any other query.
-	groups, wantedFromGroups, grain string
+	// state lists the tables between the copies and the result, each after those that it reads.
+	// wantedFromState gives the result from them, and grain says what their columns mean.
+	state                  []stateTable
+	wantedFromState, grain string
+	// pending names the tables that carry changes to the steps.
+	pending, createPending []string
 }
 
 // resultSQL feeds the templates that write a result. Inside them its columns are c1, c2, ...
@@ -62,8 +67,7 @@ func compileFull(o objects, p *Plan, query string) *program {
 func (prog *program) addDelta(delta *plan.Delta, state *groupState) {
 	if state != nil {
 		state.Table = prog.objects.groups()
-		prog.groups = render("groups_select", map[string]any{"Groups": state, "Rows": delta.Rows})
-		prog.wantedFromGroups = render("groups_finish", map[string]any{"Groups": state, "From": state.Table})
+		prog.state, prog.wantedFromState = []stateTable{state.stateTable(delta.Rows)}, state.wanted()
 		prog.grain = fmt.Sprint(delta.Rows, state.Hash, state.Grain, state.Totals)
 	}
 	for i, tables := range prog.inputs {
@@ -87,8 +91,6 @@ func (prog *program) privateTables() []string {
 	for _, input := range prog.inputs {
 		tables = append(tables, input.Inbox, input.Table, input.Facade)
 	}
-	if prog.groups != "" {
-		tables = append(tables, prog.objects.groups())
-	}
-	return slices.Compact(tables)
+	tables = append(tables, mapped(prog.state, func(t stateTable) string { return t.table })...)
+	return slices.Compact(append(tables, prog.pending...))
 }

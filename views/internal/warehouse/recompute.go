@@ -3,7 +3,6 @@ package warehouse
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 )
 
@@ -12,17 +11,19 @@ import (
 func (a *applier) recompute(ctx context.Context) error {
 	started := time.Now()
 	var err error
-	if a.prog.groups != "" {
+	if a.prog.wantedFromState != "" {
 		err = attempt(ctx, a.tx, func() error {
-			if err := run(ctx, a.tx, a.refillGroups()...); err != nil {
-				return err
+			for _, table := range a.prog.state {
+				if err := table.refill(ctx, a.tx); err != nil {
+					return err
+				}
 			}
-			return a.writeResult(ctx, a.prog.wantedFromGroups)
+			return a.writeResult(ctx, a.prog.wantedFromState)
 		})
 	}
 	a.progress.InStep = err == nil
-	if a.prog.groups == "" || isStatementFault(err) && !hasCode(err, dependentObjects) {
-		// The query as written has the last word. HAVING can spare it a row on which the group state fails.
+	if a.prog.wantedFromState == "" || isStatementFault(err) && !hasCode(err, dependentObjects) {
+		// The query as written has the last word. A filter can spare it a row on which the state fails.
 		err = attempt(ctx, a.tx, func() error { return a.writeResult(ctx, a.prog.wanted) })
 	}
 	a.progress.InStep = a.progress.InStep && err == nil
@@ -40,20 +41,6 @@ func (a *applier) recompute(ctx context.Context) error {
 		return err
 	}
 	return nil
-}
-
-func (prog *program) createGroups(options string) []string {
-	table := prog.objects.groups()
-	return []string{fmt.Sprintf("CREATE TABLE %s AS %s%s", table, prog.groups, options), fmt.Sprintf("CREATE INDEX ON %s (hash)", table)}
-}
-
-func (a *applier) refillGroups() []string {
-	table := a.prog.objects.groups()
-	if a.loaded {
-		return []string{"DELETE FROM " + table, fmt.Sprintf("INSERT INTO %s %s", table, a.prog.groups)}
-	}
-	// Unlike INSERT, CREATE TABLE AS can run its query in parallel.
-	return slices.Concat([]string{"DROP TABLE " + table}, a.prog.createGroups(""))
 }
 
 func (a *applier) writeResult(ctx context.Context, wanted string) error {

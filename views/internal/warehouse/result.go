@@ -46,7 +46,7 @@ func publish(ctx context.Context, tx pgx.Tx, p *Plan, wanted string) error {
 			return err
 		}
 	}
-	if p.Strategy == Delta {
+	if len(prog.deltas) > 0 {
 		err = ensureIndex(ctx, tx, prog.objects, "result_by_hash", hashColumn)
 	}
 	if err == nil && fresh {

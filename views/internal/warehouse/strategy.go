@@ -12,10 +12,19 @@ import (
 	"github.com/data-sponge/datasponge/views/internal/plan"
 )
 
-// An obstacle is the construct that keeps a query from the Delta strategy.
-type obstacle string
+func obstacle(construct string) error { return &plan.Obstacle{Construct: construct} }
 
-func (o obstacle) Error() string { return string(o) }
+// asObstacle returns the construct that an error of a trial points to. Any other error is returned as it is.
+func asObstacle(err error) (*plan.Obstacle, error) {
+	var inTheWay *plan.Obstacle
+	switch {
+	case errors.As(err, &inTheWay):
+		return inTheWay, nil
+	case isStatementFault(err):
+		return &plan.Obstacle{Construct: fmt.Sprintf("a construct that cannot be kept by its changes (%s)", serverError(err).Message)}, nil
+	}
+	return nil, err
+}
 
 // chooseStrategy compiles the plan twice: over empty tables in the scratch schema, where
 // Postgres can check the statements, and then for real.
@@ -46,17 +55,12 @@ func (p *planner) chooseStrategy(ctx context.Context, sql string, found facts, r
 		state, err = p.tryDelta(ctx, trial, found, result)
 		return err
 	})
-	var inTheWay obstacle
-	switch {
-	case errors.As(err, &inTheWay):
-	case isStatementFault(err):
-		inTheWay = obstacle(fmt.Sprintf("a construct that cannot be kept by its changes (%s)", serverError(err).Message))
-	case err != nil:
+	inTheWay, err := asObstacle(err)
+	if err != nil {
 		return err
 	}
-	if inTheWay != "" {
-		result.Strategy, result.Reason = Full, "the query has "+string(inTheWay)
-		return nil
+	if inTheWay != nil {
+		return p.chooseStages(ctx, compileFull(scratch, result, sql), found, result)
 	}
 	delta, err := derive(result.program, found, result)
 	if err != nil {
@@ -67,11 +71,80 @@ func (p *planner) chooseStrategy(ctx context.Context, sql string, found facts, r
 	if state != nil {
 		result.Reason = "the query counts and sums, so each change can be added to its group"
 	}
+	result.Stages = onlyStage(result, "")
+	result.warnOfScans(delta, result.Stages[0].Reads)
+	return nil
+}
+
+func onlyStage(p *Plan, reason string) []Stage {
+	return []Stage{{Strategy: p.Strategy, Does: "computes the whole query", Reason: reason, Reads: mapped(p.Inputs, func(in Input) string { return in.Ref.String() })}}
+}
+
+func (p *Plan) warnOfScans(delta *plan.Delta, names []string) {
 	for _, i := range delta.Scanned {
-		result.Warnings = append(result.Warnings, fmt.Sprintf(
-			"%s is joined without an equality on its own columns, so a change to another table reads all of it", result.Inputs[i].Ref))
+		p.Warnings = append(p.Warnings, fmt.Sprintf("%s is joined without an equality on its own columns, so a change to another table reads all of it", names[i]))
+	}
+}
+
+// chooseStages splits a query that is not one delta, or else leaves it to be run whole.
+func (p *planner) chooseStages(ctx context.Context, trial *program, found facts, result *Plan) error {
+	builder := &stageBuilder{ctx: ctx, planner: p, objects: trial.objects}
+	inTheWay, err := asObstacle(attempt(ctx, p.tx, func() error { return p.tryStages(ctx, trial, builder, found, result) }))
+	if err != nil {
+		return err
+	}
+	if inTheWay != nil {
+		result.Strategy, result.Reason, result.Rewrite = Full, "the query has "+inTheWay.Construct, inTheWay.Rewrite
+		result.Stages = onlyStage(result, inTheWay.Construct)
+		return nil
+	}
+	result.program.addStages(builder.built, p.scratch)
+	result.Stages = describeStages(builder.built, trial.objects, result.Inputs)
+	result.Strategy, result.Reason = Delta, "each stage's change follows from the changes to what it reads"
+	for i, stage := range builder.built {
+		switch {
+		case stage.Strategy == Delta:
+			result.warnOfScans(stage.Delta, result.Stages[i].Reads)
+		case result.Strategy == Full:
+		case stage.Strategy == Keyed:
+			result.Strategy, result.Reason = Keyed, "parts of the query are run again, but only for the keys that a change touches"
+		default:
+			result.Strategy, result.Rewrite = Full, plan.RewriteFor(stage.Reason)
+			result.Reason = fmt.Sprintf("stage %d has %s, and so reads all the rows of the stages before it", i+1, stage.Reason)
+		}
 	}
 	return nil
+}
+
+func (p *planner) tryStages(ctx context.Context, trial *program, builder *stageBuilder, found facts, result *Plan) error {
+	if result.ReadsClock {
+		return &plan.Obstacle{Construct: "a reading of the clock", Rewrite: "keep the time as a column, and compare it with now() when reading the view"}
+	}
+	resolved, err := plan.Resolve(trial.query)
+	if err != nil {
+		return err
+	}
+	if _, err := resolved.Split(catalogOf(trial, found, result), builder); err != nil {
+		return err
+	}
+	trial.addStages(builder.built, p.scratch)
+	if err := p.checkSameTypes(ctx, trial.wanted, trial.wantedFromState); err != nil {
+		return err
+	}
+	for _, statement := range append(mapped(trial.steps, func(s step) string { return s.sql }), trial.deltas...) {
+		if _, err := describeStatement(ctx, p.tx, statement); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func catalogOf(prog *program, found facts, p *Plan) plan.Catalog {
+	catalog := plan.Catalog{Aggregates: found.aggregates, SetReturning: found.setReturning}
+	for i, input := range p.Inputs {
+		catalog.Inputs = append(catalog.Inputs, prog.inputs[i].relation(input))
+	}
+	return catalog
 }
 
 func derive(prog *program, found facts, p *Plan) (*plan.Delta, error) {
@@ -79,11 +152,7 @@ func derive(prog *program, found facts, p *Plan) (*plan.Delta, error) {
 	if err != nil {
 		return nil, err
 	}
-	catalog := plan.Catalog{Aggregates: found.aggregates, SetReturning: found.setReturning}
-	for i, input := range p.Inputs {
-		catalog.Inputs = append(catalog.Inputs, prog.inputs[i].relation(input))
-	}
-	delta, err := resolved.Derive(catalog)
+	delta, err := resolved.Derive(catalogOf(prog, found, p))
 	if err != nil {
 		return nil, obstacle(err.Error())
 	}
@@ -107,10 +176,10 @@ func (p *planner) tryDelta(ctx context.Context, trial *program, found facts, res
 	}
 	trial.addDelta(delta, state)
 	if state != nil {
-		if err := run(ctx, p.tx, fmt.Sprintf("CREATE TABLE %s AS %s WITH NO DATA", state.Table, trial.groups)); err != nil {
+		if err := run(ctx, p.tx, declare(trial.state)...); err != nil {
 			return nil, err
 		}
-		if err := p.checkSameTypes(ctx, trial.wanted, trial.wantedFromGroups); err != nil {
+		if err := p.checkSameTypes(ctx, trial.wanted, trial.wantedFromState); err != nil {
 			return nil, err
 		}
 	}

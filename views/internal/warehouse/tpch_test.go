@@ -23,15 +23,15 @@ UPDATE supplier SET s_nationkey = 6 WHERE s_suppkey % 17 = 0;
 UPDATE part SET p_size = 5, p_brand = 'Brand#23', p_container = 'MED BOX' WHERE p_partkey % 41 = 0;
 UPDATE nation SET n_name = 'GERMANY' WHERE n_nationkey = 3`
 
-func TestTPCH(t *testing.T) {
-	t.Parallel()
+// tpchLab returns a lab with the data at scale 0.01, not yet in the ledger, and the 22 queries.
+func tpchLab(t testing.TB) (l *lab, queries []string) {
 	folder := deploytest.SharedData(t, "tpch")
 	read := func(name string) string {
 		text, err := os.ReadFile(filepath.Join(folder, name))
 		require.NoError(t, err)
 		return string(text)
 	}
-	l := newLab(t, read("schema.sql"))
+	l = newLab(t, read("schema.sql"))
 	files, err := filepath.Glob(filepath.Join(folder, "data", "*"))
 	require.NoError(t, err)
 	for _, path := range files {
@@ -45,9 +45,7 @@ func TestTPCH(t *testing.T) {
 		_, err = l.admin.PgConn().CopyFrom(t.Context(), data, "COPY "+table+" FROM STDIN (DELIMITER '|')")
 		require.NoError(t, err)
 	}
-	l.change("CREATE INDEX ON lineitem (l_partkey, l_suppkey); CREATE INDEX ON orders (o_custkey); ANALYZE")
-
-	var incremental []*labView
+	l.exec("CREATE INDEX ON lineitem (l_partkey, l_suppkey); CREATE INDEX ON orders (o_custkey); ANALYZE")
 	for number := 1; number <= 22; number++ {
 		name := fmt.Sprintf("q%02d", number)
 		// Postgres prints the query back with each table's schema, which is also its source's name.
@@ -55,17 +53,25 @@ func TestTPCH(t *testing.T) {
 		var sql string
 		require.NoError(t, l.admin.QueryRow(t.Context(), "SELECT pg_get_viewdef($1::text::regclass)", name).Scan(&sql))
 		l.exec("SET search_path = src")
-		v := l.view(name, sql)
-		v.check()
-		if v.plan.Strategy == Delta {
-			require.Empty(t, v.plan.Warnings, name)
-			incremental = append(incremental, v)
-		}
+		queries = append(queries, strings.TrimSuffix(sql, ";"))
 	}
-	require.Equal(t, []string{"q01", "q05", "q06", "q07", "q08", "q09", "q12", "q14", "q19"},
-		mapped(incremental, func(v *labView) string { return v.spec.Name }))
+	return l, queries
+}
+
+func TestTPCH(t *testing.T) {
+	t.Parallel()
+	l, queries := tpchLab(t)
+	l.change("SELECT")
+	var views []*labView
+	for i, sql := range queries {
+		v := l.view(fmt.Sprintf("q%02d", i+1), sql)
+		v.check()
+		require.NotEqual(t, Full, v.plan.Strategy, "%s: %s", v.spec.Name, v.plan.Reason)
+		require.Empty(t, v.plan.Warnings, v.spec.Name)
+		views = append(views, v)
+	}
 	l.change(tpchChurn)
-	for _, v := range incremental {
+	for _, v := range views {
 		v.check()
 	}
 }

@@ -78,27 +78,95 @@ SELECT one.g, count(*), sum(one.n + two.n) FROM src.a one JOIN src.a two USING (
 SELECT g, sum(amount), sum(moved) AS moves FROM (
   SELECT g, n AS amount, 0 AS moved FROM src.a UNION ALL SELECT g, x, 0 FROM src.b UNION ALL SELECT NULL, 0, 1 FROM src.bag) everything
 GROUP BY g;
--- view full
+-- view keyed
 SELECT a.id, b.id AS partner FROM src.a LEFT JOIN src.b USING (g);
--- view full
+-- view keyed
 SELECT * FROM (SELECT g, x FROM src.a) a FULL JOIN (SELECT g, t FROM src.b) b USING (g);
--- view full
+-- view keyed
 SELECT DISTINCT g, t FROM src.bag;
--- view full
+-- view keyed
 SELECT g, min(x), count(DISTINCT t) FROM src.a GROUP BY g;
 -- view full
 SELECT g, count(*) FROM src.a GROUP BY ROLLUP (g);
--- view full
+-- view keyed
 SELECT id, rank() OVER (PARTITION BY g ORDER BY x) FROM src.a;
--- view full
+-- view keyed
 SELECT id FROM src.a ORDER BY x, id LIMIT 3;
--- view full
+-- view keyed
 SELECT id FROM src.a WHERE EXISTS (SELECT * FROM src.b WHERE b.g = a.g);
--- view full
+-- view keyed
 SELECT g FROM src.a EXCEPT ALL SELECT g FROM src.bag;
--- view full
+-- view delta
 SELECT members, count(*) FROM (SELECT count(*) AS members FROM src.a GROUP BY g) sizes GROUP BY members;
 -- view full
 WITH RECURSIVE reach AS (SELECT 1 AS id UNION SELECT a.g FROM src.a JOIN reach USING (id)) TABLE reach;
 -- view full
 SELECT id FROM src.a WHERE date '2000-01-01' + x < current_date;
+-- view keyed
+SELECT a.id, b.id AS b, bag.t FROM src.a LEFT JOIN src.b ON b.g = a.g AND b.x > a.x LEFT JOIN src.bag ON bag.id = b.x WHERE b.f IS NOT FALSE;
+-- view keyed
+SELECT g, count(b.id), max(bag.t) FROM src.a RIGHT JOIN src.bag USING (g) FULL JOIN src.b USING (g) GROUP BY g;
+-- view keyed
+SELECT a.id, a.t, jsonb_agg(b ORDER BY b.id) FROM src.a LEFT JOIN src.b ON b.g = a.id GROUP BY a.id;
+-- view keyed
+SELECT a.id, (SELECT json_agg(x ORDER BY x.id) FROM (SELECT b.id, b.t FROM src.b WHERE b.g = a.id) x)::text AS lines FROM src.a;
+-- view keyed
+SELECT id, ARRAY(SELECT bag.x FROM src.bag WHERE bag.g = a.g ORDER BY 1) FROM src.a;
+-- view keyed
+SELECT id, x IN (SELECT x FROM src.b) AS found FROM src.a WHERE g NOT IN (SELECT g FROM src.bag WHERE f);
+-- view keyed
+SELECT id FROM src.a WHERE x > (SELECT avg(x) FROM src.b) OR NOT x = (SELECT max(x) FROM src.a);
+-- view keyed
+SELECT g, sum(x) FROM src.a GROUP BY g HAVING sum(x) >= (SELECT sum(x) / 3 FROM src.a);
+-- view keyed
+SELECT a.id, top.x FROM src.a, LATERAL (SELECT x FROM src.bag WHERE bag.g = a.g ORDER BY x DESC NULLS LAST LIMIT 2) top;
+-- view keyed
+SELECT DISTINCT ON (g) g, id FROM src.a ORDER BY g, x DESC, id;
+-- view keyed
+SELECT * FROM (SELECT g, id, row_number() OVER w AS place, sum(x) OVER (w ROWS 1 PRECEDING) FROM src.a WINDOW w AS (PARTITION BY g ORDER BY x, id)) ranked WHERE place <= 2;
+-- view keyed
+SELECT f, string_agg(t, '|' ORDER BY t), percentile_disc(0.5) WITHIN GROUP (ORDER BY x), bool_and(x > 0) FROM src.bag GROUP BY f;
+-- view keyed
+SELECT min(x), max(x + id) FROM src.bag WHERE f;
+-- view keyed
+SELECT g, t FROM src.a UNION SELECT g, t FROM src.b INTERSECT ALL SELECT x, t FROM src.bag ORDER BY 2, 1 LIMIT 4 OFFSET 1;
+-- view keyed
+WITH sizes AS (SELECT g, count(*) AS n FROM src.bag GROUP BY g) SELECT g FROM sizes WHERE n = (SELECT max(n) FROM sizes);
+-- view keyed
+SELECT id, part FROM src.a LEFT JOIN LATERAL unnest(string_to_array(t, ',')) AS part ON true;
+-- view keyed
+SELECT (SELECT count(*) FROM src.a) AS a, (SELECT max(x) FROM src.b) AS b;
+-- view keyed
+SELECT id FROM src.a WHERE EXISTS (SELECT FROM src.b JOIN src.bag USING (id) WHERE b.g = a.g AND NOT EXISTS (SELECT FROM src.a other WHERE other.id = b.x));
+-- view delta
+WITH positive AS (SELECT * FROM src.a WHERE x > 0) SELECT one.id, two.t FROM positive one JOIN positive two ON one.g = two.id;
+-- view delta
+SELECT g, count(*) FROM src.a GROUP BY g UNION ALL SELECT NULL, count(*) FROM src.b;
+-- view full
+SELECT g, rank() OVER (ORDER BY count(*)) FROM src.bag GROUP BY g;
+-- view full
+SELECT id, x - (SELECT min(x) FROM src.b) AS above FROM src.a;
+-- view full
+SELECT array_agg(id) FROM (SELECT g, id FROM src.a ORDER BY x, id LIMIT 5) first GROUP BY g;
+-- view delta
+SELECT unnest(ARRAY[g, x]) AS tag, count(*), sum(id) FROM src.a GROUP BY 1;
+-- view keyed
+SELECT unnest(ARRAY[g, x]) AS tag, generate_series(1, 3) AS step, max(id) FROM src.bag GROUP BY 1, 2;
+-- view keyed
+SELECT g, generate_series(1, count(*)) AS step FROM src.a GROUP BY g;
+-- view keyed
+SELECT DISTINCT unnest(ARRAY[g, x]), f FROM src.bag;
+-- view keyed
+SELECT DISTINCT ROW(g, t)::text, (SELECT min(x) FROM src.b WHERE b.g = a.g) FROM src.a;
+-- view keyed
+SELECT g, sum((SELECT count(*) FROM src.b WHERE b.g = a.x)), (SELECT max(id) FROM src.bag WHERE bag.g = a.g) FROM src.a GROUP BY g;
+-- view keyed
+SELECT id FROM src.a WHERE t < (SELECT max(t) FROM src.bag);
+-- view full
+SELECT id, array_agg(part) FROM src.a, unnest(ARRAY[x, g, id]) AS part GROUP BY id;
+-- view full
+SELECT id, unnest(ARRAY[x, g, id]) FROM src.a ORDER BY id LIMIT 4;
+-- view full
+SELECT id, (SELECT max(a.x) FROM src.b LIMIT 1) FROM src.a GROUP BY id;
+-- view full
+SELECT id FROM src.a WHERE EXISTS (SELECT FROM src.b);

@@ -8,7 +8,7 @@ INSERT INTO members VALUES (1, 'ada', 1, true, true), (2, 'lin', 2, true, false)
 SELECT p.price, p.title, count(*) FROM src.plans p JOIN src.members m ON m.price = p.price GROUP BY p.price;
 -- view delta
 SELECT m.id, upper(m.name), sum(p.price) FROM src.members m, src.plans p WHERE p.price = m.price GROUP BY m.id HAVING m.active;
--- view full
+-- view keyed
 SELECT p.*, max(m.name) FROM src.plans p LEFT JOIN src.members m USING (price) GROUP BY p.price;
 -- view delta
 SELECT count(*) > 1 AND (active AND paid) AS many FROM src.members GROUP BY active AND paid;

@@ -18,7 +18,7 @@ SELECT xmax - xmin AS width, xmin, to_jsonb(b) FROM src.boxes AS b;
 SELECT two, spelled FROM src.added AS a (one, two);
 -- view delta
 TABLE src.added -- a comment at the end
--- view full
+-- view delta
 WITH wanted AS (SELECT hash FROM src.added), held AS (TABLE wanted) SELECT * FROM held;
 -- change
 UPDATE "Odd ""one"".x" SET "select" = NULL, datasponge_hash = 9;

@@ -2,7 +2,7 @@
 -- setup
 CREATE TABLE sales (id integer PRIMARY KEY, region text, channel text, cents integer NOT NULL);
 INSERT INTO sales VALUES (1, NULL, 'web', 10), (2, NULL, 'web', 90), (3, NULL, 'web', 50), (4, 'north', NULL, 20), (5, 'north', 'shop', 30), (6, NULL, NULL, 40), (7, '', 'web', 60), (8, 'south', 'web', 70);
--- view full
+-- view keyed
 SELECT region, channel, region IS NULL AS region_missing, count(*) AS sale_count, sum(cents) AS total, min(cents) AS smallest, max(cents) AS largest
 FROM src.sales GROUP BY region, channel;
 -- view delta

@@ -2,7 +2,7 @@
 -- setup
 CREATE TABLE bids (id integer PRIMARY KEY, lot text NOT NULL, cents integer NOT NULL);
 INSERT INTO bids VALUES (1, 'clock', 900), (2, 'clock', 700), (3, 'clock', 500), (4, 'vase', 300), (5, 'vase', 200), (6, 'rug', 800), (7, 'lamp', 60), (8, 'lamp', 40);
--- view full
+-- view keyed
 SELECT lot, id AS bid_id, cents, place, leader_cents
 FROM (SELECT lot, id, cents, row_number() OVER w AS place, lag(cents) OVER w AS leader_cents
       FROM src.bids WINDOW w AS (PARTITION BY lot ORDER BY cents DESC, id)) AS ranked

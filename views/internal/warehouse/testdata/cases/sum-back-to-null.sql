@@ -2,7 +2,7 @@
 -- setup
 CREATE TABLE tips (id integer PRIMARY KEY, shift text NOT NULL, cents integer, by_card boolean);
 INSERT INTO tips VALUES (1, 'early', 500, true), (2, 'early', NULL, NULL), (3, 'late', 900, false), (4, 'late', 50, true), (5, 'night', 30, true), (6, 'night', 70, false), (7, 'noon', NULL, NULL);
--- view full
+-- view keyed
 SELECT shift, count(*) AS row_count, count(cents) AS known, sum(cents) AS total, round(avg(cents), 2) AS mean, sum(cents) FILTER (WHERE cents >= 100) AS large_total, bool_and(by_card) AS all_by_card
 FROM src.tips GROUP BY shift;
 -- view delta

@@ -4,7 +4,7 @@ CREATE TABLE stock (id integer PRIMARY KEY, units integer NOT NULL);
 CREATE TABLE holds (id integer PRIMARY KEY, stock_id integer NOT NULL REFERENCES stock (id), units integer NOT NULL);
 INSERT INTO stock VALUES (1, 10), (2, 20), (3, 40);
 INSERT INTO holds VALUES (1, 1, 3), (2, 3, 4);
--- view full
+-- view delta
 SELECT 'stock'::text AS kind, count(*) AS row_count, sum(units) AS total_units FROM src.stock
 UNION ALL
 SELECT 'holds'::text, count(*), sum(units) FROM src.holds;

@@ -16,7 +16,7 @@ SELECT id, (home).street FROM src.people WHERE mood > 'sad'::mood AND name < 'zz
 SELECT mood, moods, home, flags, code, waited, score, seen::date, count(home) FROM src.people GROUP BY 1, 2, 3, 4, 5, 6, 7, 8;
 -- view full
 SELECT max(mood), min(name), string_agg(name, ',' ORDER BY name) FROM src.people;
--- view full
+-- view keyed
 SELECT id, sum(score) FROM src.people GROUP BY id;
 -- view full
 SELECT id, notes, count(*) FROM src.people GROUP BY id;
