@@ -1,0 +1,63 @@
+package warehouse
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+var queries = flag.Int("queries", 200, "queries in TestRandomQueries")
+
+const (
+	// A round is some queries that follow the same changes, in a database of their own.
+	queriesPerRound = 20
+	batchesPerRound = 6
+)
+
+// TestRandomQueries compares random queries with Postgres after each batch. check fails a batch
+// that fell back to a run in full, so no fallback can hide a wrong stage.
+func TestRandomQueries(t *testing.T) {
+	t.Parallel()
+	setup := readSections(t, "testdata/differential.sql")[0].sql
+	var mu sync.Mutex
+	strategies, reasons := map[string]int{}, map[string]int{}
+	t.Cleanup(func() {
+		t.Logf("strategies: %v; reasons for full: %v", strategies, reasons)
+		total := strategies[Delta] + strategies[Keyed] + strategies[Full]
+		require.Less(t, strategies[Full], max(total/4, queriesPerRound/2), "most queries must run without full")
+	})
+	for round := range (*queries + queriesPerRound - 1) / queriesPerRound {
+		t.Run(fmt.Sprintf("seed-%d-round-%d", *seed, round), func(t *testing.T) {
+			t.Parallel()
+			chance := rand.New(rand.NewPCG(*seed, uint64(round)))
+			l := newLab(t, setup)
+			l.exec("SET synchronous_commit = off; SET jit = off")
+			for range chance.IntN(8) {
+				l.change(randomChanges(chance))
+			}
+			var views []*labView
+			for i := range queriesPerRound {
+				v := l.view(fmt.Sprintf("view%d", i), (&generator{Rand: chance}).query(1+chance.IntN(2)))
+				v.check()
+				mu.Lock()
+				if strategies[v.plan.Strategy]++; v.plan.Strategy == Full {
+					reasons[v.plan.Reason]++
+				}
+				mu.Unlock()
+				views = append(views, v)
+			}
+			for range batchesPerRound {
+				for range 1 + chance.IntN(3) {
+					l.change(randomChanges(chance))
+				}
+				for _, v := range views {
+					v.check()
+				}
+			}
+		})
+	}
+}
