@@ -6,7 +6,7 @@ PYTHON_READY := .tools/python/ready
 TESTFLAGS ?= -p 2 -timeout 30m
 PACKAGES ?= ./...
 
-.PHONY: build deps demo test test-engines lint bench-scale bench-transaction
+.PHONY: build deps demo test test-engines lint bench-scale bench-transaction bench-tpch test-queries
 
 # Build bin/datasponge.
 build:
@@ -60,6 +60,16 @@ bench-scale: deps
 # Send one transaction of 5 million rows through the log. BENCH_TRANSACTION_ROWS=100000 is quicker.
 bench-transaction: deps
 	go test ./cmd/bench -run '^$$' -bench '^BenchmarkLargeTransaction$$' -benchtime 1x -timeout 0 -v
+
+# Time each TPC-H query's batches beside REFRESH MATERIALIZED VIEW, at scale 0.1.
+bench-tpch: deps
+	go test ./views/internal/warehouse -run '^$$' -bench '^BenchmarkTPCH$$' -benchtime 1x -timeout 0
+
+# Compare many random queries with Postgres, as in make test-queries QUERIES=2000 SEED=7.
+QUERIES ?= 20000
+SEED ?= 1
+test-queries: deps
+	go test ./views/internal/warehouse -run '^TestRandomQueries$$' -timeout 0 -v -queries $(QUERIES) -seed $(SEED)
 
 lint: $(GOLANGCI_LINT) $(PYTHON_READY)
 	.tools/python/bin/mypy --strict --cache-dir .tools/mypy docs/examples/consumer
