@@ -85,8 +85,8 @@ const (
 )
 
 var (
-	// ErrInterrupted, wrapped in a scan's error, has the scan tried again with no fault.
+	// ErrInterrupted has a scan tried again with no fault, if the scan's error wraps it.
 	ErrInterrupted = contract.ErrInterrupted
-	// ErrNotYet, wrapped in the error of Log.Snapshot, has it called again soon.
+	// ErrNotYet has Log.Snapshot called again soon, if its error wraps it.
 	ErrNotYet = contract.ErrNotYet
 )
