@@ -37,6 +37,13 @@ func (m *Manager) Create(ctx context.Context, request Request) (status Status, c
 		Number: 1, ID: streams.NewID(), Revision: 1, Created: time.Now().UTC(),
 		SQL: request.SQL, TimeZone: request.TimeZone, Indexes: request.Indexes, Grants: request.Grants,
 	}
+	// The same SQL goes on meaning what it did, whatever has been promoted since.
+	stored, _ := m.views.Get(request.Name)
+	if same := stored.indexOf(version); same >= 0 {
+		version.Pins = stored.Versions[same].Pins
+	} else if version.Pins, err = pin(m.views.All(), request); err != nil {
+		return status, false, refused(err)
+	}
 	planned, _, err := job.Plan(ctx, m.lake, m.warehouse, job.Definition{View: request.Name, Version: version})
 	if err != nil {
 		return status, false, refused(err)
@@ -45,9 +52,7 @@ func (m *Manager) Create(ctx context.Context, request Request) (status Status, c
 		if present == nil {
 			present = &view{Name: request.Name, Promoted: 1}
 		}
-		same := slices.IndexFunc(present.Versions, func(other job.Version) bool {
-			return other.TimeZone == version.TimeZone && canonical(other.SQL) == canonical(version.SQL)
-		})
+		same := present.indexOf(version)
 		if created = same < 0; created {
 			present.Last++
 			version.Number = present.Last
@@ -66,7 +71,16 @@ func (m *Manager) Create(ctx context.Context, request Request) (status Status, c
 		return status, false, err
 	}
 	statuses[0].Strategy, statuses[0].Warnings = planned.Strategy, planned.Warnings
+	m.describePins(&statuses[0], version.Pins)
 	return statuses[0], created, nil
+}
+
+// indexOf returns the position of the version with the same query, or -1.
+func (v view) indexOf(version job.Version) int {
+	sql := canonical(version.SQL)
+	return slices.IndexFunc(v.Versions, func(other job.Version) bool {
+		return other.TimeZone == version.TimeZone && canonical(other.SQL) == sql
+	})
 }
 
 func canonical(sql string) string {
@@ -156,6 +170,7 @@ func (m *Manager) orPromoted(name string, number int) int {
 }
 
 // Drop removes one version, or the whole view for 0, with its tables and consumer groups.
+// It refuses while another view reads one of them.
 func (m *Manager) Drop(ctx context.Context, name string, number int) error {
 	doomed, err := m.find(name, number)
 	if err != nil {
@@ -163,6 +178,9 @@ func (m *Manager) Drop(ctx context.Context, name string, number int) error {
 	}
 	if stored, _ := m.views.Get(name); number == stored.Promoted && len(stored.Versions) > 1 {
 		return streams.Refuse("version %d is the one that views.%s shows; drop the other versions first, or leave out --version to drop them all", number, name)
+	}
+	if err := m.checkUnread(doomed); err != nil {
+		return err
 	}
 	if _, err := m.SetPaused(ctx, name, number, true); err != nil {
 		return err

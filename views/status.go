@@ -21,7 +21,9 @@ type Status struct {
 	Group    string `json:"group" doc:"The version's Kafka consumer group"`
 	State    string `json:"state" doc:"starting, loading, rebuilding, running, stale, paused or held"`
 	Strategy string `json:"strategy,omitempty"`
-	// Inputs names, for each source, the tables that the version reads.
+	// Reads names the versions of other views that the SQL is pinned to.
+	Reads []string `json:"reads,omitempty"`
+	// Inputs names, for each source, the tables that the version reads, through other views too.
 	Inputs     map[string][]string `json:"inputs,omitempty"`
 	LagRecords int64               `json:"lag_records" doc:"Ledger offsets not yet applied"`
 	LagSeconds float64             `json:"lag_seconds" doc:"Age of the oldest ledger change not yet applied"`
@@ -61,6 +63,12 @@ func (m *Manager) Show(name string, number int) ([]Status, error) {
 }
 
 func (m *Manager) statusOf(d job.Definition) Status {
+	status := m.reportedStatus(d)
+	m.describePins(&status, d.Pins)
+	return status
+}
+
+func (m *Manager) reportedStatus(d job.Definition) Status {
 	status := Status{
 		Request: Request{Name: d.View, SQL: d.SQL, TimeZone: d.TimeZone, Indexes: d.Indexes, Grants: d.Grants},
 		Version: d.Number, Promoted: d.Promoted, Table: "views." + d.Name(), Group: m.lake.Group(d.View, d.Number).Name(),
@@ -120,9 +128,19 @@ func (m *Manager) inputsOf(d job.Definition) map[string][]string {
 		return known.(map[string][]string)
 	}
 	inputs := map[string][]string{}
-	if query, err := plan.Parse(d.SQL); err == nil {
+	texts := []string{d.SQL}
+	for _, pin := range d.Pins {
+		texts = append(texts, pin.SQL)
+	}
+	for _, sql := range texts {
+		query, err := plan.Parse(sql)
+		if err != nil {
+			continue
+		}
 		for _, ref := range query.Refs() {
-			inputs[ref.Source] = append(inputs[ref.Source], ref.Table)
+			if ref.Source != plan.Views && !slices.Contains(inputs[ref.Source], ref.Table) {
+				inputs[ref.Source] = append(inputs[ref.Source], ref.Table)
+			}
 		}
 	}
 	m.inputs.Store(d.ID, inputs)

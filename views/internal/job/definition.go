@@ -22,6 +22,8 @@ type Version struct {
 	Grants   []string   `json:"grants,omitempty"`
 	Paused   bool       `json:"paused,omitempty"`
 	Created  time.Time  `json:"created"`
+	// Pins has one entry for each view that SQL names.
+	Pins []Pin `json:"pins,omitempty"`
 }
 
 // A Definition is all that one job is told.

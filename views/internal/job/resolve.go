@@ -22,7 +22,18 @@ type Input struct {
 
 // Plan plans a version against the ledger as it is now. The inputs are in the plan's order.
 func Plan(ctx context.Context, lake *streams.Lake, store *warehouse.Warehouse, definition Definition) (*warehouse.Plan, []Input, error) {
-	query, err := plan.Parse(definition.SQL)
+	inlined, err := definition.Inline()
+	if err != nil {
+		return nil, nil, err
+	}
+	spec := definition.Spec()
+	spec.SQL = inlined.SQL
+	planned, inputs, err := planSpec(ctx, lake, store, spec)
+	return planned, inputs, inlined.Trace(err)
+}
+
+func planSpec(ctx context.Context, lake *streams.Lake, store *warehouse.Warehouse, spec warehouse.Spec) (*warehouse.Plan, []Input, error) {
+	query, err := plan.Parse(spec.SQL)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -40,7 +51,7 @@ func Plan(ctx context.Context, lake *streams.Lake, store *warehouse.Warehouse, d
 	if err := store.Setup(ctx, lake.ID()); err != nil {
 		return nil, nil, err
 	}
-	planned, err := store.Plan(ctx, definition.Spec(), shapes)
+	planned, err := store.Plan(ctx, spec, shapes)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -76,7 +76,7 @@ func TestRewriteTracesPositions(t *testing.T) {
 	require.NoError(t, err)
 	rewritten, err := query.Rewrite("(", ")", Renames{
 		Schemas: map[Ref]string{{"s", "t"}: "elsewhere"},
-		Type:    func([]string) (string, *Refusal) { return "private.mood", nil },
+		Type:    func([]string, []Ref) (string, *Refusal) { return "private.mood", nil },
 	})
 	require.NoError(t, err)
 	require.Equal(t, "(SELECT 'é':: private.mood ,  elsewhere .t.a\nFROM  elsewhere .t WHERE oops\n)", rewritten.SQL)

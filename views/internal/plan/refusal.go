@@ -38,6 +38,15 @@ func refuseAt(sql string, offset int, cause, cure string) *Refusal {
 	return refusal
 }
 
+// offsetIn undoes refuseAt.
+func (r *Refusal) offsetIn(sql string) int {
+	start := 0
+	for range r.Line - 1 {
+		start += strings.IndexByte(sql[start:], '\n') + 1
+	}
+	return start + byteOffset(sql[start:], r.Column)
+}
+
 // byteOffset converts one of Postgres's error positions, which count characters from 1.
 func byteOffset(sql string, position int) int {
 	if position < 1 {

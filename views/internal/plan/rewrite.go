@@ -13,7 +13,8 @@ type Renames struct {
 	// Schemas replace the source in each table's name.
 	Schemas map[Ref]string
 	// Type returns the SQL that replaces a type's dotted name, or "" to keep it.
-	Type func(name []string) (string, *Refusal)
+	// It looks among the types of the given tables.
+	Type func(name []string, tables []Ref) (string, *Refusal)
 }
 
 // A Rewritten is a query's text with some names replaced.
@@ -75,20 +76,43 @@ func (q *Query) schemaEdits(renames Renames) []edit {
 
 func (q *Query) typeEdits(renames Renames) ([]edit, error) {
 	var edits []edit
+	tables := q.Refs()
 	for _, name := range all[*pg.TypeName](q.root) {
 		parts := names(name.Names)
 		if renames.Type == nil || name.Location < 0 || parts[0] == "pg_catalog" {
 			continue
 		}
-		replacement, refusal := renames.Type(parts)
+		replacement, refusal := renames.Type(parts, tables)
 		if refusal != nil {
-			return nil, q.refuse(name.Location, refusal.Cause, refusal.Cure)
+			if replacement = q.nearestType(name, renames); replacement == "" {
+				return nil, q.refuse(name.Location, refusal.Cause, refusal.Cure)
+			}
 		}
 		if replacement != "" {
 			edits = append(edits, q.replace(name.Location, len(parts), replacement))
 		}
 	}
 	return edits, nil
+}
+
+// nearestType settles a name that several types have, by the innermost SELECT around it whose
+// tables have one. So a view's casts mean the same inside a query that reads other tables too.
+func (q *Query) nearestType(name *pg.TypeName, renames Renames) string {
+	for _, statement := range slices.Backward(all[*pg.SelectStmt](q.root)) {
+		if !slices.Contains(all[*pg.TypeName](statement), name) {
+			continue
+		}
+		var tables []Ref
+		for _, table := range all[*pg.RangeVar](statement) {
+			if table.Schemaname != "" {
+				tables = append(tables, q.ref(table))
+			}
+		}
+		if replacement, refusal := renames.Type(names(name.Names), tables); replacement != "" || refusal != nil {
+			return replacement
+		}
+	}
+	return ""
 }
 
 // existsEdits keeps EXISTS (SELECT * ...) from counting as a use of every column.

@@ -44,7 +44,7 @@ func (p *planner) createShadows(ctx context.Context, tables map[plan.Ref]schemas
 			}
 			s.fields = append(s.fields, field{source: column.Name, name: name, local: local})
 			if column.Type.Name != "" && local.element != column.Type.SQL {
-				p.named = append(p.named, nameType(ref.Source, column.Type.Name, local))
+				p.named = append(p.named, nameType(ref, column.Type.Name, local))
 			}
 		}
 		if err := run(ctx, p.tx, "CREATE SCHEMA "+s.schema, s.definition(table.Key)); err != nil {
@@ -85,11 +85,11 @@ func (p *planner) createView(ctx context.Context, view string, result *Plan) err
 	if err != nil {
 		return err
 	}
-	renames := plan.Renames{Schemas: map[plan.Ref]string{}, Type: func(name []string) (string, *plan.Refusal) {
+	renames := plan.Renames{Schemas: map[plan.Ref]string{}, Type: func(name []string, tables []plan.Ref) (string, *plan.Refusal) {
 		if len(name) == 1 && slices.Contains(builtIn, name[0]) {
 			return "", nil
 		}
-		return findType(p.named, name)
+		return findType(p.named, name, tables)
 	}}
 	var columns, tidy []string
 	for _, s := range p.shadows {

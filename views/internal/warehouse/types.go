@@ -180,23 +180,28 @@ func sameCollation(a, b string) bool {
 
 // A namedType is a source's enum or composite, which a query may cast to.
 type namedType struct {
-	source, schema, name string
-	local                localType
+	table        plan.Ref
+	schema, name string
+	local        localType
 }
 
-func nameType(source, spelled string, local localType) namedType {
-	named := namedType{source: source, name: strings.ReplaceAll(spelled, `"`, ""), local: local}
+func nameType(table plan.Ref, spelled string, local localType) namedType {
+	named := namedType{table: table, name: strings.ReplaceAll(spelled, `"`, ""), local: local}
 	if schema, name, qualified := strings.Cut(named.name, "."); qualified {
 		named.schema, named.name = schema, name
 	}
 	return named
 }
 
-// findType returns the warehouse's name for a type that the query spells name, schema.name or source.name.
-func findType(types []namedType, spelled []string) (string, *plan.Refusal) {
+// findType returns the warehouse's name for a type that the query spells name, schema.name or source.name,
+// among those of the tables.
+func findType(types []namedType, spelled []string, tables []plan.Ref) (string, *plan.Refusal) {
 	found := ""
 	for _, candidate := range types {
-		qualifiers := []string{candidate.source, candidate.schema}
+		if !slices.Contains(tables, candidate.table) {
+			continue
+		}
+		qualifiers := []string{candidate.table.Source, candidate.schema}
 		if candidate.schema == "" {
 			qualifiers[1] = "public"
 		}
@@ -206,7 +211,7 @@ func findType(types []namedType, spelled []string) (string, *plan.Refusal) {
 		if found != "" && found != candidate.local.element {
 			return "", &plan.Refusal{
 				Cause: "the query's tables have different types named " + candidate.name,
-				Cure:  "write " + plan.Ref{Source: candidate.source, Table: candidate.name}.String() + ", or compare as text",
+				Cure:  "write " + plan.Ref{Source: candidate.table.Source, Table: candidate.name}.String() + ", or compare as text",
 			}
 		}
 		found = candidate.local.element
