@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -128,8 +129,16 @@ func (m *Manager) cleanUp(ctx context.Context, definition job.Definition) {
 	}
 }
 
-// Query runs one SELECT on the views, read-only, and returns at most limit rows.
+// Query runs one SELECT on views and ledger tables, keeps nothing, and returns at most limit rows.
 func (m *Manager) Query(ctx context.Context, sql string, limit int, timeout time.Duration) (*Rows, error) {
+	query, err := plan.Parse(sql)
+	if err != nil {
+		return nil, refused(err)
+	}
+	if slices.ContainsFunc(query.Refs(), func(ref plan.Ref) bool { return ref.Source != plan.Views }) {
+		rows, err := job.Try(ctx, m.lake, m.warehouse, query, limit, timeout)
+		return rows, refused(err)
+	}
 	rows, err := m.warehouse.Query(ctx, sql, limit, timeout)
 	return rows, refused(err)
 }

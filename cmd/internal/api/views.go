@@ -22,7 +22,7 @@ type CreatedView struct {
 	Created bool `json:"created" doc:"False if a version had this SQL already"`
 }
 
-// A Query is one SELECT on the views.
+// A Query is one SELECT on views and ledger tables.
 type Query struct {
 	SQL            string  `json:"sql"`
 	Limit          int     `json:"limit,omitempty" minimum:"0" maximum:"1000000" doc:"Most rows to return; 1000 by default"`
@@ -34,6 +34,7 @@ type Result struct {
 	Columns   []Column    `json:"columns"`
 	Rows      [][]*string `json:"rows"`
 	Truncated bool        `json:"truncated"`
+	Warnings  []string    `json:"warnings,omitempty" doc:"Where the answer may differ from the source's"`
 }
 
 // A Column is one column of a Result.
@@ -73,7 +74,7 @@ func (s *Service) viewRoutes(routes huma.API) {
 		func(ctx context.Context, in *ViewName) (Done, error) {
 			return Done{true}, s.Views.Drop(ctx, in.Name, in.Version)
 		})
-	route(routes, "query", "POST /query", "Run one SELECT on the views", s.query)
+	route(routes, "query", "POST /query", "Run one SELECT on views and ledger tables, keeping nothing", s.query)
 }
 
 func (s *Service) query(ctx context.Context, in *struct{ Body Query }) (Result, error) {
@@ -81,9 +82,16 @@ func (s *Service) query(ctx context.Context, in *struct{ Body Query }) (Result, 
 	if err != nil {
 		return Result{}, err
 	}
-	result := Result{Columns: []Column{}, Rows: append([][]*string{}, rows.Values...), Truncated: rows.Truncated}
+	result := Result{Columns: []Column{}, Rows: append([][]*string{}, rows.Values...), Truncated: rows.Truncated, Warnings: rows.Warnings}
 	for _, column := range rows.Columns {
 		result.Columns = append(result.Columns, Column(column))
+	}
+	for _, source := range s.Sources.List() {
+		if tables := rows.Inputs[source.Name]; tables != nil {
+			if cause := standstill(source, tables); cause != "" {
+				result.Warnings = append(result.Warnings, cause+", so its rows may be out of date")
+			}
+		}
 	}
 	return result, nil
 }

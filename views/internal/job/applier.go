@@ -55,18 +55,10 @@ type request struct {
 func newApplier(job Job, planned *warehouse.Plan, inputs []Input, state *warehouse.State, built label, stager *stage.Stager) *applier {
 	a := &applier{
 		Job: job, plan: planned, inputs: inputs, state: *state, built: built, stager: stager,
-		feeds: map[string]*feed{}, currentAt: map[string]time.Time{}, newest: warehouse.Offsets{}, lastMove: time.Now(),
+		feeds: newFeeds(job.Lake, inputs), currentAt: map[string]time.Time{}, newest: warehouse.Offsets{}, lastMove: time.Now(),
 	}
-	for number, input := range inputs {
-		source := a.feeds[input.Source]
-		if source == nil {
-			source = &feed{
-				history: job.Lake.History(input.Source), inputs: map[string]int{}, planned: map[string]streams.TableState{},
-				lifetime: job.Lake.Settings().CompactionLag - compactionMargin,
-			}
-			a.feeds[input.Source], a.currentAt[input.Source] = source, currentAt(state, built)
-		}
-		source.names, source.inputs[input.Name], source.planned[input.Name] = append(source.names, input.Name), number, input.State
+	for source := range a.feeds {
+		a.currentAt[source] = currentAt(state, built)
 	}
 	return a
 }

@@ -25,6 +25,23 @@ type feed struct {
 	pinned *target
 }
 
+// newFeeds returns a feed for each source of a plan's inputs.
+func newFeeds(lake *streams.Lake, inputs []Input) map[string]*feed {
+	feeds := map[string]*feed{}
+	for number, input := range inputs {
+		source := feeds[input.Source]
+		if source == nil {
+			source = &feed{
+				history: lake.History(input.Source), inputs: map[string]int{}, planned: map[string]streams.TableState{},
+				lifetime: lake.Settings().CompactionLag - compactionMargin,
+			}
+			feeds[input.Source] = source
+		}
+		source.names, source.inputs[input.Name], source.planned[input.Name] = append(source.names, input.Name), number, input.State
+	}
+	return feeds
+}
+
 // A target is a consistent checkpoint, as offsets of the plan's inputs.
 type target struct {
 	offsets warehouse.Offsets

@@ -37,16 +37,9 @@ func planSpec(ctx context.Context, lake *streams.Lake, store *warehouse.Warehous
 	if err != nil {
 		return nil, nil, err
 	}
-	found, shapes, newest := map[plan.Ref]Input{}, map[plan.Ref]schemas.Table{}, map[string]streams.Checkpoint{}
-	for _, ref := range query.Refs() {
-		if _, known := newest[ref.Source]; !known {
-			if newest[ref.Source], err = newestOf(ctx, lake, query, ref); err != nil {
-				return nil, nil, err
-			}
-		}
-		if found[ref], shapes[ref], err = resolve(ctx, lake, query, ref, newest[ref.Source].Tables); err != nil {
-			return nil, nil, err
-		}
+	found, shapes, err := resolveAll(ctx, lake, query, query.Refs())
+	if err != nil {
+		return nil, nil, err
 	}
 	if err := store.Setup(ctx, lake.ID()); err != nil {
 		return nil, nil, err
@@ -62,13 +55,30 @@ func planSpec(ctx context.Context, lake *streams.Lake, store *warehouse.Warehous
 	return planned, inputs, nil
 }
 
+// resolveAll finds each table in its source's newest checkpoint.
+func resolveAll(ctx context.Context, lake *streams.Lake, query *plan.Query, refs []plan.Ref) (found map[plan.Ref]Input, shapes map[plan.Ref]schemas.Table, err error) {
+	found, shapes = map[plan.Ref]Input{}, map[plan.Ref]schemas.Table{}
+	newest := map[string]streams.Checkpoint{}
+	for _, ref := range refs {
+		if _, known := newest[ref.Source]; !known {
+			if newest[ref.Source], err = newestOf(ctx, lake, query, ref); err != nil {
+				return nil, nil, err
+			}
+		}
+		if found[ref], shapes[ref], err = resolve(ctx, lake, query, ref, newest[ref.Source].Tables); err != nil {
+			return nil, nil, err
+		}
+	}
+	return found, shapes, nil
+}
+
 func newestOf(ctx context.Context, lake *streams.Lake, query *plan.Query, ref plan.Ref) (streams.Checkpoint, error) {
 	var sources []string
 	for _, source := range streams.NewStore[struct{ Name string }](lake, "source").All() {
 		sources = append(sources, source.Name)
 	}
 	if !slices.Contains(sources, ref.Source) {
-		cause, cure, _ := strings.Cut(streams.Unknown("source", ref.Source, sources, "a view reads only tables of the sources in `datasponge source list`").Error(), "; ")
+		cause, cure, _ := strings.Cut(streams.Unknown("source", ref.Source, sources, "SQL reads only views, and tables of the sources in `datasponge source list`").Error(), "; ")
 		return streams.Checkpoint{}, query.RefuseTable(ref, cause, cure)
 	}
 	history := lake.History(ref.Source)

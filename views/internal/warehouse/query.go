@@ -32,6 +32,10 @@ type Rows struct {
 	Values [][]*string
 	// Truncated is true if there were more rows than the limit or MaxQueryBytes allows.
 	Truncated bool
+	// Warnings say where the answer may differ from the source's.
+	Warnings []string
+	// Inputs names, for each source, the ledger tables that were read.
+	Inputs map[string][]string
 }
 
 // Query runs one plain SELECT on the views. A limit or timeout of 0 stands for 1000 rows or 30 seconds.
@@ -41,12 +45,7 @@ func (w *Warehouse) Query(ctx context.Context, sql string, limit int, timeout ti
 	if err != nil {
 		return nil, err
 	}
-	if limit <= 0 {
-		limit = defaultQueryRows
-	}
-	if timeout <= 0 {
-		timeout = defaultQueryTimeout
-	}
+	limit, timeout = orDefaults(limit, timeout)
 	tx, err := w.querying.Begin(ctx)
 	if err != nil {
 		return nil, explain("query the views", err)
@@ -59,26 +58,50 @@ func (w *Warehouse) Query(ctx context.Context, sql string, limit int, timeout ti
 	return rows, explain("query the views", err)
 }
 
+func orDefaults(limit int, timeout time.Duration) (int, time.Duration) {
+	if limit <= 0 {
+		limit = defaultQueryRows
+	}
+	if timeout <= 0 {
+		timeout = defaultQueryTimeout
+	}
+	return limit, timeout
+}
+
+func setTimeout(setting string, timeout time.Duration) string {
+	return fmt.Sprintf("SET LOCAL %s = %d", setting, max(1, min(timeout, 24*time.Hour).Milliseconds()))
+}
+
 func runQuery(ctx context.Context, tx pgx.Tx, query *plan.Query, limit int, timeout time.Duration) (*Rows, error) {
-	if err := run(ctx, tx, fmt.Sprintf("SET LOCAL statement_timeout = %d", max(1, min(timeout, 24*time.Hour).Milliseconds()))); err != nil {
+	if err := run(ctx, tx, setTimeout("statement_timeout", timeout)); err != nil {
 		return nil, err
 	}
-	columns, err := checkViews(ctx, tx, query)
+	columns, err := checkViews(ctx, tx, query, query.Refs())
 	if err != nil {
 		return nil, err
 	}
-	view := privateSchema + "." + scratchName()
-	probe, err := query.Rewrite("CREATE VIEW "+view+" AS SELECT FROM (", ") AS query", plan.Renames{})
-	if err != nil {
-		return nil, err
-	}
-	if err := run(ctx, tx, probe.SQL); err != nil {
-		return nil, refuseQuery(err, probe, columns, strings.NewReplacer())
+	view, names := privateSchema+"."+scratchName(), naming{columns: columns, tidy: strings.NewReplacer()}
+	if probe, err := createProbe(ctx, tx, view, query, names); err != nil {
+		return nil, names.refuse(err, probe)
 	}
 	if _, err := (guard{query: query, schemas: []string{publicSchema, privateSchema}, allowVolatile: true}).check(ctx, tx, view); err != nil {
 		return nil, err
 	}
-	limited, err := query.Rewrite("SELECT * FROM (", fmt.Sprintf(") AS query LIMIT %d", uint64(limit)+1), plan.Renames{})
+	return readRows(ctx, tx, query, names, limit)
+}
+
+// createProbe stores the query for a guard to read. The view has no columns, so the query's may be of any name and type.
+func createProbe(ctx context.Context, tx pgx.Tx, view string, query *plan.Query, names naming) (*plan.Rewritten, error) {
+	probe, err := query.Rewrite("CREATE VIEW "+view+" AS SELECT FROM (", ") AS query", names.renames)
+	if err != nil {
+		return nil, err
+	}
+	return probe, run(ctx, tx, probe.SQL)
+}
+
+// readRows runs a query that has passed its guard. A bare LIMIT around it keeps its order.
+func readRows(ctx context.Context, tx pgx.Tx, query *plan.Query, names naming, limit int) (*Rows, error) {
+	limited, err := query.Rewrite("SELECT * FROM (", fmt.Sprintf(") AS query LIMIT %d", uint64(limit)+1), names.renames)
 	if err != nil {
 		return nil, err
 	}
@@ -90,13 +113,16 @@ func runQuery(ctx context.Context, tx pgx.Tx, query *plan.Query, limit int, time
 		err = rows.read(ctx, tx.Conn().PgConn(), limited.SQL, limit)
 	}
 	if err != nil {
-		return nil, refuseQuery(err, limited, columns, strings.NewReplacer())
+		return nil, names.refuse(err, limited)
+	}
+	for i, column := range rows.Columns {
+		rows.Columns[i].Type = names.tidy.Replace(column.Type)
 	}
 	return rows, nil
 }
 
 // checkViews returns the names of the columns that the query could mean.
-func checkViews(ctx context.Context, tx pgx.Tx, query *plan.Query) (columns []string, err error) {
+func checkViews(ctx context.Context, tx pgx.Tx, query *plan.Query, refs []plan.Ref) (columns []string, err error) {
 	type view struct {
 		Name    string
 		Columns []string
@@ -106,7 +132,7 @@ func checkViews(ctx context.Context, tx pgx.Tx, query *plan.Query) (columns []st
 		return nil, err
 	}
 	names := mapped(views, func(v view) string { return v.Name })
-	for _, ref := range query.Refs() {
+	for _, ref := range refs {
 		if ref.Source != publicSchema {
 			return nil, query.RefuseTable(ref, ref.String()+" is not a view", "read views.<name>, or create a view of this query")
 		}

@@ -24,7 +24,11 @@ type shadow struct {
 func (s *shadow) qualified() string { return s.schema + "." + quote(s.table) }
 
 func (p *planner) createShadows(ctx context.Context, tables map[plan.Ref]schemas.Table, result *Plan) error {
-	for i, ref := range p.query.Refs() {
+	return p.createShadowsOf(ctx, p.query.Refs(), tables, result)
+}
+
+func (p *planner) createShadowsOf(ctx context.Context, refs []plan.Ref, tables map[plan.Ref]schemas.Table, result *Plan) error {
+	for i, ref := range refs {
 		table, known := tables[ref]
 		if !known {
 			return p.query.RefuseTable(ref, fmt.Sprintf("the ledger has no table %s", ref), "check the names of the source and the table")
@@ -79,11 +83,22 @@ func keyFields(fields []field, key []string) []int {
 	})
 }
 
-// createView has Postgres resolve the query over the shadows, and notes the result's columns.
-func (p *planner) createView(ctx context.Context, view string, result *Plan) error {
+// A naming carries a query's names into the warehouse, and those in the warehouse's errors back.
+type naming struct {
+	renames plan.Renames
+	// columns are those that the query could mean.
+	columns []string
+	tidy    *strings.Replacer
+}
+
+func (n naming) refuse(err error, query *plan.Rewritten) error {
+	return refuseQuery(err, query, n.columns, n.tidy)
+}
+
+func (p *planner) naming(ctx context.Context) (naming, error) {
 	builtIn, err := selectColumn[string](ctx, p.tx, fixed("type_list_built_in"), mapped(p.named, func(t namedType) string { return t.name }))
 	if err != nil {
-		return err
+		return naming{}, err
 	}
 	renames := plan.Renames{Schemas: map[plan.Ref]string{}, Type: func(name []string, tables []plan.Ref) (string, *plan.Refusal) {
 		if len(name) == 1 && slices.Contains(builtIn, name[0]) {
@@ -100,7 +115,16 @@ func (p *planner) createView(ctx context.Context, view string, result *Plan) err
 	for _, named := range p.named {
 		tidy = append(tidy, named.local.element, named.name)
 	}
-	query, err := p.query.Rewrite("", "", renames)
+	return naming{renames, columns, strings.NewReplacer(tidy...)}, nil
+}
+
+// createView has Postgres resolve the query over the shadows, and notes the result's columns.
+func (p *planner) createView(ctx context.Context, view string, result *Plan) error {
+	spelling, err := p.naming(ctx)
+	if err != nil {
+		return err
+	}
+	query, err := p.query.Rewrite("", "", spelling.renames)
 	if err != nil {
 		return err
 	}
@@ -121,7 +145,7 @@ func (p *planner) createView(ctx context.Context, view string, result *Plan) err
 	case hasCode(err, invalidTableDefinition):
 		return &plan.Refusal{Cause: serverError(err).Message + ", which a table cannot hold", Cure: wholeRowCure}
 	case err != nil:
-		return refuseQuery(err, query, columns, strings.NewReplacer(tidy...))
+		return spelling.refuse(err, query)
 	}
 	if result.Columns, err = selectAll[Column](ctx, p.tx, fixed("column_list"), view); err != nil {
 		return err

@@ -31,7 +31,7 @@ func (w *Warehouse) Stage(ctx context.Context, p *Plan, generation int64, batch 
 			if err := advanceStaged(ctx, tx, p, generation, from, to); err != nil {
 				return err
 			}
-			return copyBatch(ctx, tx, p, batch)
+			return copyBatch(ctx, tx, p.program.inputs, batch)
 		})
 	}
 	if isMissing(err) {
@@ -65,13 +65,13 @@ func advanceStaged(ctx context.Context, tx pgx.Tx, p *Plan, generation int64, fr
 }
 
 // copyBatch takes the inboxes in the order in which a load locks them.
-func copyBatch(ctx context.Context, tx pgx.Tx, p *Plan, batch *Batch) error {
+func copyBatch(ctx context.Context, tx pgx.Tx, inputs []*inputTables, batch *Batch) error {
 	for i, input := range batch.inputs {
 		if len(input.data) == 0 {
 			continue
 		}
 		stream := io.MultiReader(strings.NewReader(copyHeader), bytes.NewReader(input.data), strings.NewReader(copyTrailer))
-		if _, err := tx.Conn().PgConn().CopyFrom(ctx, stream, "COPY "+p.program.inputs[i].Inbox+" FROM STDIN (FORMAT binary)"); err != nil {
+		if _, err := tx.Conn().PgConn().CopyFrom(ctx, stream, "COPY "+inputs[i].Inbox+" FROM STDIN (FORMAT binary)"); err != nil {
 			return err
 		}
 	}

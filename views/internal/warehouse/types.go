@@ -26,19 +26,20 @@ func define(kind, sourceName, body string) definition {
 
 func (d definition) qualified() string { return privateSchema + "." + d.name }
 
+func (d definition) exists(ctx context.Context, tx pgx.Tx) (found bool, err error) {
+	err = tx.QueryRow(ctx, fixed("definition_find"), d.name).Scan(&found)
+	return found, err
+}
+
 func (d definition) ensure(ctx context.Context, tx pgx.Tx) error {
-	exists := func() (found bool, err error) {
-		err = tx.QueryRow(ctx, fixed("definition_find"), d.name).Scan(&found)
-		return found, err
-	}
-	if found, err := exists(); found || err != nil {
+	if found, err := d.exists(ctx, tx); found || err != nil {
 		return err
 	}
 	// One lock for all, because two transactions that create the same pair in turn would deadlock.
 	if err := lock(ctx, tx, "definitions"); err != nil {
 		return err
 	}
-	if found, err := exists(); found || err != nil {
+	if found, err := d.exists(ctx, tx); found || err != nil {
 		return err
 	}
 	return try(ctx, tx, d.create)
@@ -87,16 +88,28 @@ type typeMaker struct {
 	// defaultCollation is the database's, spelled like Type.Collation.
 	defaultCollation string
 	ignoreCollations bool
+	// scratch, if set, keeps what a long transaction defines apart from what views share.
+	scratch string
 	// made holds, for each definition tried, why it failed, or "".
 	made map[string]string
 }
 
-func (m *typeMaker) make(ctx context.Context, d definition) (failure string, err error) {
+func (m *typeMaker) make(ctx context.Context, d *definition) (failure string, err error) {
+	create := d.ensure
+	if m.scratch != "" {
+		if found, err := d.exists(ctx, m.tx); found || err != nil {
+			return "", err
+		}
+		// Under the shared name, every view that needs a new definition would wait until the transaction ends.
+		name := "t" + digest(m.scratch+d.name)
+		*d = definition{name, strings.Replace(d.create, d.qualified(), privateSchema+"."+name, 1)}
+		create = func(ctx context.Context, tx pgx.Tx) error { return try(ctx, tx, d.create) }
+	}
 	failure, tried := m.made[d.name]
 	if tried {
 		return failure, nil
 	}
-	if err := d.ensure(ctx, m.tx); isStatementFault(err) && !isMissing(err) {
+	if err := create(ctx, m.tx); isStatementFault(err) && !isMissing(err) {
 		failure = serverError(err).Message
 	} else if err != nil {
 		return "", err
@@ -131,7 +144,7 @@ func (m *typeMaker) resolve(ctx context.Context, source schemas.Type) (localType
 		return local, err
 	}
 	custom := define("TYPE", source.Name, body)
-	failure, err := m.make(ctx, custom)
+	failure, err := m.make(ctx, &custom)
 	if failure != "" {
 		local.caveats = append(local.caveats, fmt.Sprintf("it is held as text, because Postgres cannot declare its type (%s)", failure))
 		return local, nil
@@ -155,7 +168,7 @@ func (m *typeMaker) collate(ctx context.Context, local *localType, collation str
 		local.collation = `"C"`
 	default:
 		custom := define("COLLATION", locale, fmt.Sprintf("(provider = %s, locale = %s)", literal(provider), literal(locale)))
-		failure, err := m.make(ctx, custom)
+		failure, err := m.make(ctx, &custom)
 		if failure != "" {
 			fallBack("the warehouse does not have that one")
 			return nil

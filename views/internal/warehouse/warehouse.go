@@ -28,6 +28,7 @@ const (
 	stageConnections   = 4
 	applyConnections   = 6
 	queryConnections   = 2
+	trialConnections   = 2
 	// concurrentLoads leaves connections for the views that are already current.
 	concurrentLoads = 2
 
@@ -38,7 +39,7 @@ const (
 
 // A Warehouse is safe for concurrent use.
 type Warehouse struct {
-	control, staging, applying, querying *pgxpool.Pool
+	control, staging, applying, querying, trying *pgxpool.Pool
 
 	loads chan struct{}
 	lake  atomic.Pointer[string] // once Setup has succeeded
@@ -63,6 +64,7 @@ func Open(ctx context.Context, url string) (*Warehouse, error) {
 	w := &Warehouse{loads: make(chan struct{}, concurrentLoads)}
 	for pool, size := range map[**pgxpool.Pool]int32{
 		&w.control: controlConnections, &w.staging: stageConnections, &w.applying: applyConnections, &w.querying: queryConnections,
+		&w.trying: trialConnections,
 	} {
 		config.MaxConns = size
 		if *pool, err = pgxpool.NewWithConfig(ctx, config.Copy()); err != nil {
@@ -87,7 +89,7 @@ func pinSettings(ctx context.Context, conn *pgx.Conn) error {
 
 // Close waits for calls in progress.
 func (w *Warehouse) Close() {
-	for _, pool := range []*pgxpool.Pool{w.control, w.staging, w.applying, w.querying} {
+	for _, pool := range []*pgxpool.Pool{w.control, w.staging, w.applying, w.querying, w.trying} {
 		if pool != nil {
 			pool.Close()
 		}
@@ -97,7 +99,7 @@ func (w *Warehouse) Close() {
 // Reconnect lets go of the pooled connections, for when one was found cut. The pools test only
 // those that have been idle for a second, so a prompt retry would be given another dead one.
 func (w *Warehouse) Reconnect() {
-	for _, pool := range []*pgxpool.Pool{w.control, w.staging, w.applying, w.querying} {
+	for _, pool := range []*pgxpool.Pool{w.control, w.staging, w.applying, w.querying, w.trying} {
 		pool.Reset()
 	}
 }
