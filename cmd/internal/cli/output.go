@@ -27,10 +27,7 @@ func reporting[Result any](use, short, example string, fetch func(context.Contex
 			return err
 		}
 		if asJSON {
-			encoder := json.NewEncoder(os.Stdout)
-			encoder.SetIndent("", "  ")
-			encoder.SetEscapeHTML(false)
-			err = encoder.Encode(result)
+			err = printJSON(result)
 		} else {
 			show(result)
 		}
@@ -41,6 +38,13 @@ func reporting[Result any](use, short, example string, fetch func(context.Contex
 	})
 	c.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
 	return c
+}
+
+func printJSON(result any) error {
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(result)
 }
 
 // call asks the server that the environment names.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,12 +16,35 @@ import (
 func queryCommand() *cobra.Command {
 	var limit int
 	var timeout time.Duration
-	c := reporting("query SQL", "Run one SELECT on the views", "datasponge query 'SELECT * FROM views.sales ORDER BY region'",
-		func(ctx context.Context, args []string) (api.Result, error) {
-			return call[api.Result](ctx, http.MethodPost, "/query", api.Query{SQL: args[0], Limit: limit, TimeoutSeconds: timeout.Seconds()})
-		}, showResult)
+	var format string
+	var asJSON bool
+	c := command("query SQL", "Run one SELECT on views, or try one on ledger tables without keeping a view",
+		"datasponge query 'SELECT * FROM views.sales ORDER BY region'\ndatasponge query --format csv 'SELECT * FROM shop.orders WHERE total < 0'",
+		func(ctx context.Context, args []string) error {
+			switch {
+			case !slices.Contains([]string{"", "table", "csv", "json"}, format):
+				return usage("there is no format %q; use table, csv or json", format)
+			case asJSON && format != "" && format != "json":
+				return usage("--json and --format %s disagree; give one of them", format)
+			}
+			result, err := call[api.Result](ctx, http.MethodPost, "/query", api.Query{SQL: args[0], Limit: limit, TimeoutSeconds: timeout.Seconds()})
+			switch {
+			case err != nil:
+				return err
+			case asJSON || format == "json":
+				return printJSON(result)
+			case format == "csv":
+				err = writeCSV(os.Stdout, result)
+			default:
+				showResult(result)
+			}
+			showCaveats(result)
+			return err
+		})
 	c.Flags().IntVar(&limit, "limit", 1000, "most rows to print")
-	c.Flags().DurationVar(&timeout, "timeout", 30*time.Second, "how long the query may run")
+	c.Flags().DurationVar(&timeout, "timeout", 30*time.Second, "how long the query may run, reading the ledger included")
+	c.Flags().StringVar(&format, "format", "", "table, csv or json (default table)")
+	c.Flags().BoolVar(&asJSON, "json", false, "the same as --format json")
 	return c
 }
 
@@ -39,6 +63,12 @@ func showResult(result api.Result) {
 		rows = append(rows, row)
 	}
 	printTable(rows)
+}
+
+func showCaveats(result api.Result) {
+	for _, warning := range result.Warnings {
+		fmt.Fprintln(os.Stderr, "Warning:", printable(warning, ""))
+	}
 	if result.Truncated {
 		fmt.Fprintf(os.Stderr, "Only the first %s shown; raise --limit, or connect to the warehouse itself.\n", count(int64(len(result.Rows)), "row"))
 	}
