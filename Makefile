@@ -3,7 +3,8 @@ GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 PYTHON_READY := .tools/python/ready
 
 # Each package's tests may start a Kafka and a Postgres of their own, so few run at once.
-TESTFLAGS ?= -p 2 -timeout 30m
+# Go cannot see that the end-to-end tests depend on the binary that they build, so no result is cached.
+TESTFLAGS ?= -count 1 -p 2 -timeout 30m
 PACKAGES ?= ./...
 
 .PHONY: build deps demo test test-engines lint bench-scale bench-transaction bench-tpch test-queries
