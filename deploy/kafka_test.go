@@ -45,6 +45,8 @@ func TestKafkaKeepsItsDataHoweverItEnds(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, syscall.Getpgrp(), group)
 	commit(t, kafka.Addr(), "orders", "before the broker was killed")
+	// Kafka acknowledges a commit before it writes the marker. This test is about data that is whole on disk.
+	consume(t, kafka.Addr(), "orders", "before-the-kill", 2)
 
 	signalAndAwait(t, dir, syscall.SIGKILL, kafka.Done())
 	require.NoError(t, kafka.Start(t.Context()))
