@@ -33,9 +33,6 @@ func (s Store[T]) All() []T {
 	return all
 }
 
-// Revision grows whenever any definition of any kind changes, and is cheap to ask for.
-func (s Store[T]) Revision() int64 { return s.lake.definitions.follower.Offset() }
-
 // Update stores what change makes of the present definition. Nil stands for none, both ways.
 // It returns once this node sees the result.
 func (s Store[T]) Update(ctx context.Context, name string, change func(present *T) (*T, error)) error {
