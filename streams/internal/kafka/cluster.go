@@ -151,9 +151,11 @@ type Compaction struct {
 	Lag, Tombstones time.Duration
 	// Segment is how often a log segment closes. Only closed ones are compacted.
 	Segment time.Duration
+	// Off keeps every record until Trim removes it.
+	Off bool
 }
 
-// Ensure makes a compacted topic unless it exists, and returns it once its leaders answer.
+// Ensure makes a topic unless it exists, and returns it once its leaders answer.
 func (c *Cluster) Ensure(ctx context.Context, name string, partitions int32, keep Compaction) (Topic, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
 	defer cancel()
@@ -184,8 +186,12 @@ func (c *Cluster) create(ctx context.Context, name string, partitions int32, kee
 	}
 	replicas := min(len(brokers), 3)
 	number := func(n int64) *string { return kadm.StringPtr(strconv.FormatInt(n, 10)) }
+	policy := "compact"
+	if keep.Off {
+		policy = "delete"
+	}
 	created, err := c.Admin.CreateTopic(ctx, partitions, int16(replicas), map[string]*string{
-		"cleanup.policy":        kadm.StringPtr("compact"),
+		"cleanup.policy":        &policy,
 		"retention.ms":          number(-1),
 		"min.compaction.lag.ms": number(keep.Lag.Milliseconds()),
 		"delete.retention.ms":   number(keep.Tombstones.Milliseconds()),
@@ -218,6 +224,22 @@ func (c *Cluster) Delete(ctx context.Context, name string) error {
 			return fmt.Errorf("wait for the brokers to drop it: %w", ctx.Err())
 		}
 	}
+}
+
+// Trim removes each partition's records before an offset, from a topic that is not compacted.
+func (c *Cluster) Trim(ctx context.Context, topic string, before []int64) error {
+	var offsets kadm.Offsets
+	for partition, offset := range before {
+		offsets.AddOffset(topic, int32(partition), offset, -1)
+	}
+	trimmed, err := c.Admin.DeleteRecords(ctx, offsets)
+	if err == nil {
+		err = trimmed.Error()
+	}
+	if err != nil {
+		return fmt.Errorf("trim topic %s: %w", topic, err)
+	}
+	return nil
 }
 
 // Ends returns each partition's next offset, counting open transactions too.
