@@ -21,6 +21,13 @@ func (s Store[T]) Get(name string) (T, bool) {
 	return decodeEntry[T](s.lake.definitions.get(s.prefix + name))
 }
 
+// Latest is Get, once this node has seen every change that was made before the call.
+func (s Store[T]) Latest(ctx context.Context, name string) (T, bool, error) {
+	err := s.lake.definitions.follower.Sync(ctx)
+	definition, exists := s.Get(name)
+	return definition, exists, err
+}
+
 // All returns every definition, in the order of their names.
 func (s Store[T]) All() []T {
 	entries := s.lake.definitions.under(s.prefix)

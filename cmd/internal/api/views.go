@@ -22,6 +22,18 @@ type CreatedView struct {
 	Created bool `json:"created" doc:"False if a version had this SQL already"`
 }
 
+// A ViewVersion picks one version of a view.
+type ViewVersion struct {
+	Name    string `path:"name"`
+	Version int    `query:"version" minimum:"1" required:"true"`
+}
+
+// A PromotedView is the version that views.<name> now shows.
+type PromotedView struct {
+	views.Status
+	Previous int `json:"previous" doc:"The version that was promoted before; the same if nothing changed"`
+}
+
 // A Query is one SELECT on views and ledger tables.
 type Query struct {
 	SQL            string  `json:"sql"`
@@ -63,6 +75,11 @@ func (s *Service) viewRoutes(routes huma.API) {
 	route(routes, "rebuild-view", "POST /views/{name}/rebuild", "Reset a view's offsets and replay the ledger",
 		func(ctx context.Context, in *ViewName) ([]views.Status, error) {
 			return s.Views.Rebuild(ctx, in.Name, in.Version)
+		})
+	route(routes, "promote-view", "POST /views/{name}/promote", "Make views.<name> show another version",
+		func(ctx context.Context, in *ViewVersion) (PromotedView, error) {
+			status, previous, err := s.Views.Promote(ctx, in.Name, in.Version)
+			return PromotedView{s.withStaleness([]views.Status{status})[0], previous}, err
 		})
 	for verb, paused := range map[string]bool{"pause": true, "resume": false} {
 		route(routes, verb+"-view", "POST /views/{name}/"+verb, strings.ToUpper(verb[:1])+verb[1:]+" a view",

@@ -155,7 +155,7 @@ func (a *applier) inspect(ctx context.Context) error {
 		return warehouse.ErrStale
 	}
 	a.nextInspection = time.Now().Add(inspectPace)
-	return a.Warehouse.Expose(ctx, a.Definition.Spec(), a.Definition.Promoted)
+	return a.Warehouse.Expose(ctx, a.Definition.Spec(), a.Definition.Promoted, a.stillPromoted)
 }
 
 // applyNext moves the result to the newest checkpoints that are staged, if there is reason to.

@@ -153,7 +153,7 @@ func TestFailureKeepsTheLastRows(t *testing.T) {
 			l := newLab(t, shop+"; UPDATE orders SET cents = 0 WHERE id = 2")
 			v := l.view(name, sql)
 			require.Contains(t, v.sync().Failure, "division by zero")
-			require.NoError(t, l.w.Expose(t.Context(), v.spec, true))
+			require.NoError(t, l.w.Expose(t.Context(), v.spec, true, confirmed))
 			require.Empty(t, l.rows("SELECT FROM pg_views WHERE schemaname = 'views'"), "no rows is not the answer")
 			require.True(t, v.stored().Loaded)
 

@@ -47,7 +47,9 @@ func point(o objects) string {
 
 // Expose gives a version its indexes and grants, and points views.<name> at it if it is promoted.
 // It does nothing until the version has a result, and only reads the catalog when all is in place.
-func (w *Warehouse) Expose(ctx context.Context, spec Spec, promoted bool) error {
+//
+// A job hears of a promotion a moment late. So before a switch, confirm must say whether the version is still promoted.
+func (w *Warehouse) Expose(ctx context.Context, spec Spec, promoted bool, confirm func(context.Context) (bool, error)) error {
 	o := spec.objects()
 	exposed, err := readExposure(ctx, w.control, o)
 	if err != nil || !exposed.Versioned {
@@ -56,16 +58,15 @@ func (w *Warehouse) Expose(ctx context.Context, spec Spec, promoted bool) error 
 	// Each step stands alone, so that a dropped role or a failed index does not keep the rows from readers.
 	steps := []error{w.createIndexes(ctx, spec)}
 	views := []string{o.versioned()}
+	if promoted && !exposed.pointsAt(o) {
+		promoted, err = w.takeName(ctx, o, confirm)
+		steps = append(steps, err)
+	}
 	if promoted {
-		if !exposed.pointsAt(o) {
-			err = pgx.BeginFunc(ctx, w.control, func(tx pgx.Tx) error { return promote(ctx, tx, o) })
-		}
-		if steps = append(steps, err); err == nil {
-			views = append(views, o.promoted())
-		}
+		views = append(views, o.promoted())
 	}
 	for _, role := range spec.Grants {
-		steps = append(steps, w.grant(ctx, roleName(role), views))
+		steps = append(steps, grant(ctx, w.control, roleName(role), views))
 	}
 	return explain("expose "+o.String(), errors.Join(steps...))
 }
@@ -97,53 +98,35 @@ func (w *Warehouse) createIndexes(ctx context.Context, spec Spec) error {
 	return nil
 }
 
-func promote(ctx context.Context, tx pgx.Tx, o objects) error {
-	if err := lock(ctx, tx, "name "+o.name); err != nil {
-		return err
-	}
-	exposed, err := readExposure(ctx, tx, o)
-	if err != nil || exposed.pointsAt(o) {
-		return err
-	}
-	name := publicSchema + "." + plan.Spell(o.name)
-	if exposed.Taken && exposed.Target == "" {
-		return &plan.Refusal{Cause: name + " already exists in the warehouse and is not ours", Cure: "rename or drop it, or read " + o.String()}
-	}
-	old, err := selectAll[Column](ctx, tx, fixed("column_list"), o.promoted())
-	if err != nil {
-		return err
-	}
-	columns, err := selectAll[Column](ctx, tx, fixed("column_list"), o.versioned())
-	if err != nil {
-		return err
-	}
-	if extends(columns, old) {
-		return run(ctx, tx, impatient, point(o))
-	}
-	grants, err := selectColumn[string](ctx, tx, fixed("grant_list"), []string{o.promoted()})
-	if err != nil {
-		return err
-	}
-	err = run(ctx, tx, append([]string{impatient, "DROP VIEW " + o.promoted(), point(o)}, grants...)...)
-	if hasCode(err, dependentObjects) {
-		return &plan.Refusal{
-			Cause: fmt.Sprintf("%s has other columns than %s, and Postgres %s", o, name, describe(serverError(err))),
-			Cure:  "drop that, and create it again afterwards",
+// takeName points views.<name> at a version, unless another has been promoted by the time that it has the lock.
+func (w *Warehouse) takeName(ctx context.Context, o objects, confirm func(context.Context) (bool, error)) (promoted bool, err error) {
+	err = pgx.BeginFunc(ctx, w.applying, func(tx pgx.Tx) error {
+		if err := lock(ctx, tx, o.nameSubject()); err != nil {
+			return err
 		}
-	}
-	return err
+		if promoted, err = confirm(ctx); err != nil || !promoted {
+			return err
+		}
+		return switchTo(ctx, tx, o)
+	})
+	return promoted && err == nil, err
 }
 
-func (w *Warehouse) grant(ctx context.Context, role string, views []string) error {
+type transactor interface {
+	querier
+	Begin(ctx context.Context) (pgx.Tx, error)
+}
+
+func grant(ctx context.Context, db transactor, role string, views []string) error {
 	var granted bool
-	err := w.control.QueryRow(ctx, fixed("grant_check"), role, views).Scan(&granted)
+	err := db.QueryRow(ctx, fixed("grant_check"), role, views).Scan(&granted)
 	if hasCode(err, undefinedObject) {
 		return &plan.Refusal{Cause: fmt.Sprintf("the warehouse has no role %q to grant to", role), Cure: "run CREATE ROLE " + plan.Spell(role)}
 	}
 	if err != nil || granted {
 		return err
 	}
-	return pgx.BeginFunc(ctx, w.control, func(tx pgx.Tx) error {
+	return pgx.BeginFunc(ctx, db, func(tx pgx.Tx) error {
 		// Postgres fails the second of two concurrent grants on one schema.
 		if err := lock(ctx, tx, "grants"); err != nil {
 			return err

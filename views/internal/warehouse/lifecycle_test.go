@@ -1,6 +1,7 @@
 package warehouse
 
 import (
+	"context"
 	"fmt"
 	"sync"
 	"testing"
@@ -8,9 +9,11 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+func confirmed(context.Context) (bool, error) { return true, nil }
+
 func (v *labView) expose(promoted bool) {
 	v.t.Helper()
-	require.NoError(v.t, v.w.Expose(v.t.Context(), v.spec, promoted))
+	require.NoError(v.t, v.w.Expose(v.t.Context(), v.spec, promoted, confirmed))
 }
 
 // reader returns a session that has only what its role is granted.
@@ -131,7 +134,7 @@ func TestPromoteAndDrop(t *testing.T) {
 	l.exec("CREATE VIEW public.report AS " + promoted)
 	versions[1].expose(true)
 	require.Equal(t, versions[1].shown(), l.rows("TABLE public.report"))
-	requireRefusal(t, l.w.Expose(ctx, versions[2].spec, true), "public.report")
+	requireRefusal(t, l.w.Expose(ctx, versions[2].spec, true, confirmed), "public.report")
 	requireRefusal(t, l.w.Drop(ctx, "My view", 2, true), "public.report")
 	versions[1].check()
 
@@ -152,7 +155,7 @@ func TestPromoteAndDrop(t *testing.T) {
 	l.exec(`CREATE VIEW views."My view" AS SELECT 'theirs'`)
 	versions[0].reset()
 	versions[0].check()
-	requireRefusal(t, l.w.Expose(ctx, versions[0].spec, true), "is not ours")
+	requireRefusal(t, l.w.Expose(ctx, versions[0].spec, true, confirmed), "is not ours")
 	require.NoError(t, l.w.Drop(ctx, "My view", 1, true))
 	require.Equal(t, []string{"(theirs)"}, l.rows(promoted))
 
