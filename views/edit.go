@@ -2,7 +2,6 @@ package views
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -167,55 +166,4 @@ func (m *Manager) orPromoted(name string, number int) int {
 		return stored.Promoted
 	}
 	return number
-}
-
-// Drop removes one version, or the whole view for 0, with its tables and consumer groups.
-// It refuses while another view reads one of them.
-func (m *Manager) Drop(ctx context.Context, name string, number int) error {
-	doomed, err := m.find(name, number)
-	if err != nil {
-		return err
-	}
-	if stored, _ := m.views.Get(name); number == stored.Promoted && len(stored.Versions) > 1 {
-		return streams.Refuse("version %d is the one that views.%s shows; drop the other versions first, or leave out --version to drop them all", number, name)
-	}
-	if err := m.checkUnread(doomed); err != nil {
-		return err
-	}
-	if _, err := m.SetPaused(ctx, name, number, true); err != nil {
-		return err
-	}
-	if err := m.dropTables(ctx, doomed); err != nil {
-		_, undoErr := m.edit(context.WithoutCancel(ctx), name, number, func(version *job.Version) error {
-			version.Paused = slices.ContainsFunc(doomed, func(d job.Definition) bool { return d.Number == version.Number && d.Paused })
-			return nil
-		})
-		return errors.Join(refused(err), undoErr)
-	}
-	err = m.views.Update(ctx, name, func(present *view) (*view, error) {
-		if present != nil {
-			present.Versions = slices.DeleteFunc(present.Versions, func(v job.Version) bool {
-				return slices.ContainsFunc(doomed, func(d job.Definition) bool { return d.ID == v.ID })
-			})
-			if len(present.Versions) == 0 {
-				return nil, nil
-			}
-		}
-		return present, nil
-	})
-	for _, definition := range doomed {
-		if err == nil {
-			err = m.board.Forgotten(ctx, definition.Name())
-		}
-	}
-	return err
-}
-
-func (m *Manager) dropTables(ctx context.Context, doomed []job.Definition) error {
-	for _, definition := range doomed {
-		if err := m.warehouse.Drop(ctx, definition.View, definition.Number, definition.Promoted); err != nil {
-			return err
-		}
-	}
-	return nil
 }

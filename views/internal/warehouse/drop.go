@@ -9,33 +9,51 @@ import (
 	"github.com/data-sponge/datasponge/views/internal/plan"
 )
 
-// Drop removes a version, and views.<name> too if the version is promoted or that view still shows it.
-// If someone's own object depends on either, it changes nothing and returns a *plan.Refusal.
-func (w *Warehouse) Drop(ctx context.Context, name string, version int, promoted bool) error {
-	o := Spec{Name: name, Version: version}.objects()
+// Drop removes versions in one transaction, and views.<name> too if the promoted one is among them.
+// If anything else depends on one of them, it changes nothing and returns a *plan.Refusal.
+func (w *Warehouse) Drop(ctx context.Context, name string, promoted bool, versions ...int) error {
+	all := mapped(versions, func(version int) objects { return Spec{Name: name, Version: version}.objects() })
 	err := pgx.BeginFunc(ctx, w.applying, func(tx pgx.Tx) error {
-		if err := lock(ctx, tx, o.lockSubject()); err != nil {
-			return err
+		// Waiting for these holds up no reader, so they all come first.
+		for _, o := range all {
+			if err := lock(ctx, tx, o.lockSubject()); err != nil {
+				return err
+			}
 		}
-		if err := dropResult(ctx, tx, o, promoted); err != nil {
-			return err
+		for _, o := range all {
+			if err := dropVersion(ctx, tx, o, promoted); hasCode(err, dependentObjects) {
+				return &plan.Refusal{Cause: fmt.Sprintf("%s is in use: %s", o, describe(serverError(err))), Cure: "drop or change what depends on it first"}
+			} else if err != nil {
+				return err
+			}
 		}
-		if err := dropPrivateState(ctx, tx, o); err != nil {
-			return err
-		}
-		err := attempt(ctx, tx, func() error {
-			_, err := tx.Exec(ctx, fixed("version_delete"), name, version)
-			return err
-		})
-		if isMissing(err) {
-			return nil
-		}
+		return nil
+	})
+	return explain("drop view "+name, err)
+}
+
+func dropVersion(ctx context.Context, tx pgx.Tx, o objects, promoted bool) error {
+	shown, err := readExposure(ctx, tx, o)
+	if err != nil {
+		return err
+	}
+	if shown.pointsAt(o) && !promoted {
+		return &plan.Refusal{Cause: fmt.Sprintf("%s is in use: its successor has not taken over its readers yet", o), Cure: "see `datasponge status`"}
+	}
+	if err := dropResult(ctx, tx, o, promoted); err != nil {
+		return err
+	}
+	if err := dropPrivateState(ctx, tx, o); err != nil {
+		return err
+	}
+	err = attempt(ctx, tx, func() error {
+		_, err := tx.Exec(ctx, fixed("version_delete"), o.name, o.version)
 		return err
 	})
-	if hasCode(err, dependentObjects) {
-		return &plan.Refusal{Cause: fmt.Sprintf("%s is in use: %s", o, describe(serverError(err))), Cure: "drop or change what depends on it first"}
+	if isMissing(err) {
+		return nil
 	}
-	return explain("drop "+o.String(), err)
+	return err
 }
 
 func dropResult(ctx context.Context, tx pgx.Tx, o objects, promoted bool) error {

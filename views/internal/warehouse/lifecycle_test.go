@@ -135,10 +135,12 @@ func TestPromoteAndDrop(t *testing.T) {
 	versions[1].expose(true)
 	require.Equal(t, versions[1].shown(), l.rows("TABLE public.report"))
 	requireRefusal(t, l.w.Expose(ctx, versions[2].spec, true, confirmed), "public.report")
-	requireRefusal(t, l.w.Drop(ctx, "My view", 2, true), "public.report")
+	requireRefusal(t, l.w.Drop(ctx, "My view", true, 2), "public.report")
+	requireRefusal(t, l.w.Drop(ctx, "My view", false, 1, 2), "has not taken over its readers")
+	versions[0].check()
 	versions[1].check()
 
-	require.NoError(t, l.w.Drop(ctx, "My view", 1, false))
+	require.NoError(t, l.w.Drop(ctx, "My view", false, 1))
 	require.Nil(t, versions[0].stored())
 	specs, err := l.w.Versions(ctx)
 	require.NoError(t, err)
@@ -148,7 +150,7 @@ func TestPromoteAndDrop(t *testing.T) {
 	versions[2].expose(true)
 	require.Equal(t, versions[2].shown(), l.rows(promoted))
 	for version := range 4 {
-		require.NoError(t, l.w.Drop(ctx, "My view", version+1, version == 2))
+		require.NoError(t, l.w.Drop(ctx, "My view", version == 2, version+1))
 	}
 	require.Empty(t, l.rows(`SELECT relname FROM pg_class WHERE relname ILIKE 'my_view%'`))
 
@@ -156,7 +158,7 @@ func TestPromoteAndDrop(t *testing.T) {
 	versions[0].reset()
 	versions[0].check()
 	requireRefusal(t, l.w.Expose(ctx, versions[0].spec, true, confirmed), "is not ours")
-	require.NoError(t, l.w.Drop(ctx, "My view", 1, true))
+	require.NoError(t, l.w.Drop(ctx, "My view", true, 1))
 	require.Equal(t, []string{"(theirs)"}, l.rows(promoted))
 
 	l.exec(`CREATE VIEW views."My view_v1" AS SELECT 0 AS id`)

@@ -76,7 +76,7 @@ func BenchmarkTPCH(b *testing.B) {
 		}
 		require.Equal(b, l.rows("TABLE refreshed"), v.shown(), v.spec.Name)
 		l.exec("DROP MATERIALIZED VIEW refreshed")
-		require.NoError(b, l.w.Drop(b.Context(), v.spec.Name, 1, false))
+		require.NoError(b, l.w.Drop(b.Context(), v.spec.Name, false, 1))
 
 		names := slices.SortedFunc(maps.Keys(costs), func(a, b string) int { return int(costs[a] - costs[b]) })
 		middle, slowest := names[len(names)/2], names[len(names)-1]
