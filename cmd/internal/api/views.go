@@ -34,6 +34,26 @@ type PromotedView struct {
 	Previous int `json:"previous" doc:"The version that was promoted before; the same if nothing changed"`
 }
 
+// The number of samples in a comparison.
+const (
+	DefaultSamples = 5
+	MaxSamples     = 100
+)
+
+// A Comparison names two versions of a view.
+type Comparison struct {
+	From           uint     `json:"from" minimum:"1"`
+	To             uint     `json:"to" minimum:"1"`
+	Key            []string `json:"key,omitempty" maxItems:"1600" doc:"The columns that identify a row; inferred by default"`
+	Samples        *uint    `json:"samples,omitempty" maximum:"100" doc:"Rows to show of each kind of difference; 5 by default"`
+	TimeoutSeconds float64  `json:"timeout_seconds,omitempty" minimum:"0" maximum:"3600" doc:"How long the versions may take to reach one checkpoint; 30 by default"`
+}
+
+type viewComparison struct {
+	Name string `path:"name"`
+	Body Comparison
+}
+
 // A Query is one SELECT on views and ledger tables.
 type Query struct {
 	SQL            string  `json:"sql"`
@@ -81,6 +101,7 @@ func (s *Service) viewRoutes(routes huma.API) {
 			status, previous, err := s.Views.Promote(ctx, in.Name, in.Version)
 			return PromotedView{s.withStaleness([]views.Status{status})[0], previous}, err
 		})
+	route(routes, "diff-view", "POST /views/{name}/diff", "Compare two versions at the same checkpoint", s.diff)
 	for verb, paused := range map[string]bool{"pause": true, "resume": false} {
 		route(routes, verb+"-view", "POST /views/{name}/"+verb, strings.ToUpper(verb[:1])+verb[1:]+" a view",
 			func(ctx context.Context, in *ViewName) ([]views.Status, error) {
@@ -92,6 +113,17 @@ func (s *Service) viewRoutes(routes huma.API) {
 			return Done{true}, s.Views.Drop(ctx, in.Name, in.Version)
 		})
 	route(routes, "query", "POST /query", "Run one SELECT on views and ledger tables, keeping nothing", s.query)
+}
+
+func (s *Service) diff(ctx context.Context, in *viewComparison) (views.Diff, error) {
+	request := views.DiffRequest{
+		Name: in.Name, From: int(in.Body.From), To: int(in.Body.To), Key: in.Body.Key,
+		Samples: DefaultSamples, Timeout: time.Duration(in.Body.TimeoutSeconds * float64(time.Second)),
+	}
+	if in.Body.Samples != nil {
+		request.Samples = int(*in.Body.Samples)
+	}
+	return s.Views.Diff(ctx, request)
 }
 
 func (s *Service) query(ctx context.Context, in *struct{ Body Query }) (Result, error) {

@@ -23,6 +23,7 @@ func viewCommand() *cobra.Command {
 		}, showViews),
 		viewOperation("show", "Show a view's versions, with their SQL", http.MethodGet, "", "all", showViewDetails),
 		viewOperation("explain", "Tell how a view is kept current", http.MethodGet, "/explain", "the promoted one", showExplanation),
+		viewDiffCommand(),
 		viewPromoteCommand(),
 		viewRebuildCommand(),
 		viewOperation("pause", "Stop updating a view; readers keep its rows", http.MethodPost, "/pause", "all", showViewStates),

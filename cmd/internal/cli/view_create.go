@@ -38,11 +38,9 @@ func viewCreateCommand() *cobra.Command {
 				return created, fmt.Errorf("the query is not UTF-8; save it as UTF-8")
 			}
 			for _, index := range indexes {
-				list := csv.NewReader(strings.NewReader(index))
-				list.TrimLeadingSpace = true
-				columns, err := list.Read()
+				columns, err := parseColumns("--index", index)
 				if err != nil {
-					return created, usage("--index %q is no list of columns; separate them with commas", index)
+					return created, err
 				}
 				request.Indexes = append(request.Indexes, columns)
 			}
@@ -58,6 +56,16 @@ func viewCreateCommand() *cobra.Command {
 	c.Flags().StringVar(&request.TimeZone, "time-zone", "", "the zone that the query runs in (default UTC)")
 	c.Flags().BoolVar(&wait, "wait", false, "return once the view is loaded")
 	return c
+}
+
+func parseColumns(flag, text string) ([]string, error) {
+	list := csv.NewReader(strings.NewReader(text))
+	list.TrimLeadingSpace = true
+	columns, err := list.Read()
+	if err != nil {
+		return nil, usage("%s %q is no list of columns; separate them with commas", flag, text)
+	}
+	return columns, nil
 }
 
 // readSQL reads UTF-8, or what a byte-order mark says, as Windows editors save it.

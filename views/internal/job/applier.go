@@ -34,6 +34,8 @@ type applier struct {
 	feeds  map[string]*feed
 	// currentAt has, for each source, when the applied checkpoint was last the newest.
 	currentAt map[string]time.Time
+	// nextCeiling is when to ask again whether a meeting wants the view to stop.
+	nextCeiling time.Time
 
 	request *request
 	// fellBack is true if the last batch ran in full against its plan. A second in a row is paced.
@@ -101,6 +103,9 @@ func (a *applier) step(ctx context.Context) (time.Duration, error) {
 			return 0, err
 		}
 		maps.Copy(a.newest, ends)
+	}
+	if err := a.heedMeetings(ctx); err != nil {
+		return 0, err
 	}
 	applied, err := a.applyNext(ctx)
 	if err == nil && !applied {

@@ -23,6 +23,8 @@ type feed struct {
 	// pinned is the checkpoint that staging is heading for. Under steady writes the newest is
 	// always out of reach, and the history may forget the ones that are within it.
 	pinned *target
+	// ceiling is where a meeting has asked the view to stop.
+	ceiling warehouse.Offsets
 }
 
 // newFeeds returns a feed for each source of a plan's inputs.
@@ -83,12 +85,7 @@ func (f *feed) asPlanned(checkpoint streams.Checkpoint) bool {
 }
 
 func (f *feed) usable(checkpoint streams.Checkpoint) bool {
-	for _, table := range checkpoint.Tables {
-		if !table.Consistent {
-			return false
-		}
-	}
-	return f.asPlanned(checkpoint) && (checkpoint.Superseded.IsZero() || time.Since(checkpoint.Superseded) < f.lifetime)
+	return Consistent(checkpoint) && f.asPlanned(checkpoint) && (checkpoint.Superseded.IsZero() || time.Since(checkpoint.Superseded) < f.lifetime)
 }
 
 var errNoCheckpoints = errors.New("the checkpoints of an input are gone; they come back once its source runs, so see `datasponge status`")
@@ -122,6 +119,7 @@ func (f *feed) pick(staged, applied warehouse.Offsets, loaded bool) *target {
 			return nil
 		}
 	}
+	staged = f.permitted(staged)
 	var best *target
 	f.history.Find(f.names, func(checkpoint streams.Checkpoint) bool {
 		candidate := f.targetOf(checkpoint)

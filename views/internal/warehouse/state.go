@@ -38,9 +38,13 @@ type progress struct {
 
 // State returns nil if the version has no state that can be used.
 func (w *Warehouse) State(ctx context.Context, spec Spec) (*State, error) {
+	return readState(ctx, w.control, spec)
+}
+
+func readState(ctx context.Context, db querier, spec Spec) (*State, error) {
 	state := &State{}
 	var stored progress
-	err := w.control.QueryRow(ctx, fixed("version_get"), spec.Name, spec.Version, spec.ID, []string{spec.objects().result(), spec.objects().versioned()}).
+	err := db.QueryRow(ctx, fixed("version_get"), spec.Name, spec.Version, spec.ID, []string{spec.objects().result(), spec.objects().versioned()}).
 		Scan(&state.Generation, &state.Fingerprint, &state.Label, &state.Loaded, &state.Staged, &stored, &state.Position, &state.Failure)
 	if errors.Is(err, pgx.ErrNoRows) || isMissing(err) {
 		return nil, nil

@@ -1,0 +1,1 @@
+DELETE FROM datasponge.ceilings WHERE pg_try_advisory_xact_lock_shared(holder)
