@@ -31,7 +31,9 @@ func (g Group) Name() string { return g.name }
 // It leaves the group before it returns, so that Kafka's tools may reset it at once.
 func (g Group) Run(ctx context.Context, topics []string, handler Handler) error {
 	config := g.lake.config
-	err := processor.Run(ctx, processor.Group{Brokers: config.Brokers, Name: g.name, Topics: topics, Node: config.Node, Logger: config.Logger}, handler)
+	err := processor.Run(ctx, processor.Group{
+		Brokers: config.Brokers, Name: g.name, Topics: topics, Node: config.Node, Logger: config.Logger, Turns: g.lake.turns,
+	}, handler)
 	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
 	g.leave(leaving)

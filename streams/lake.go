@@ -19,6 +19,7 @@ import (
 	"github.com/data-sponge/datasponge/schemas"
 	"github.com/data-sponge/datasponge/streams/internal/kafka"
 	"github.com/data-sponge/datasponge/streams/internal/names"
+	"github.com/data-sponge/datasponge/streams/internal/processor"
 	"github.com/data-sponge/datasponge/streams/internal/secret"
 )
 
@@ -70,6 +71,7 @@ type Lake struct {
 	names    names.Namer
 	cluster  *kafka.Cluster
 	keyring  *secret.Keyring
+	turns    processor.Turns
 
 	registry       *schemas.Registry
 	registryServer http.Handler
@@ -97,7 +99,10 @@ func Open(ctx context.Context, config Config) (*Lake, error) {
 		return nil, fmt.Errorf("%w: Kafka's address: %w; give it as HOST:PORT", ErrUnusable, err)
 	}
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	lake := &Lake{config: config, names: names.Namer{Prefix: config.Prefix}, cluster: cluster, keyring: keyring, histories: map[string]*History{}}
+	lake := &Lake{
+		config: config, names: names.Namer{Prefix: config.Prefix}, cluster: cluster, keyring: keyring,
+		turns: processor.NewTurns(), histories: map[string]*History{},
+	}
 	lake.background, lake.stop = context.WithCancel(context.Background())
 	if err := lake.join(ctx); err != nil {
 		lake.Close()

@@ -8,6 +8,7 @@ import (
 	"hash"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -47,13 +48,14 @@ type Group struct {
 	// at once, where a new member would wait for the old one's session to time out.
 	Node   string
 	Logger *slog.Logger
+	Turns  Turns
 }
 
 // Run feeds the handler until ctx ends or anything fails.
 func Run(ctx context.Context, group Group, handler Handler) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	client, err := sarama.NewClient(group.Brokers, settings(group.Node))
+	client, err := connect(ctx, group)
 	if err != nil {
 		return fmt.Errorf("connect group %s to Kafka: %w", group.Name, err)
 	}
@@ -112,8 +114,6 @@ func settings(node string) *sarama.Config {
 	config.Consumer.Group.Rebalance.Retry.Backoff = 100 * time.Millisecond
 	config.Consumer.Group.Rebalance.Retry.Max = 30
 	config.Consumer.Fetch.Default = 256 << 10
-	config.Consumer.MaxWaitTime = 250 * time.Millisecond
-	config.Consumer.MaxProcessingTime = 2 * time.Second
 	config.Consumer.Retry.Backoff = 250 * time.Millisecond
 	config.ChannelBufferSize = queuedRecords
 	return config
@@ -143,7 +143,7 @@ func (g *seekingGroup) Consume(ctx context.Context, topics []string, inner saram
 		}()
 	})
 	for ctx.Err() == nil {
-		if err := g.ConsumerGroup.Consume(ctx, topics, seekingSession{inner, g.handler}); err != nil {
+		if err := g.ConsumerGroup.Consume(ctx, topics, &seekingSession{ConsumerGroupHandler: inner, group: g}); err != nil {
 			return err
 		}
 	}
@@ -152,16 +152,21 @@ func (g *seekingGroup) Consume(ctx context.Context, topics []string, inner saram
 
 type seekingSession struct {
 	sarama.ConsumerGroupHandler
-	handler Handler
+	group *seekingGroup
+	// allClaimed closes when unclaimed reaches 0.
+	unclaimed  atomic.Int32
+	allClaimed chan struct{}
 }
 
-func (s seekingSession) Setup(session sarama.ConsumerGroupSession) error {
+func (s *seekingSession) Setup(session sarama.ConsumerGroupSession) error {
 	release := func(topic string, partition int32, next int64) { session.MarkOffset(topic, partition, next, Mark) }
-	offsets, err := s.handler.Begin(session.Context(), release)
+	offsets, err := s.group.handler.Begin(session.Context(), release)
 	if err != nil {
 		return err
 	}
+	s.allClaimed = make(chan struct{})
 	for topic, partitions := range session.Claims() {
+		s.unclaimed.Add(int32(len(partitions)))
 		for _, partition := range partitions {
 			if int(partition) >= len(offsets[topic]) {
 				return fmt.Errorf("topic %s has more partitions than the lake; delete the topic, and it is filled again from its source", topic)
@@ -172,6 +177,22 @@ func (s seekingSession) Setup(session sarama.ConsumerGroupSession) error {
 		}
 	}
 	return s.ConsumerGroupHandler.Setup(unmarkedSession{session})
+}
+
+// ConsumeClaim holds the first fetch back until it can name every partition. One that joined
+// later would have to sit out that fetch's wait.
+func (s *seekingSession) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.ConsumerGroupClaim) error {
+	s.group.Pause(map[string][]int32{claim.Topic(): {claim.Partition()}})
+	if s.unclaimed.Add(-1) == 0 {
+		close(s.allClaimed)
+	}
+	select {
+	case <-s.allClaimed:
+	case <-time.After(fetchWait):
+	case <-session.Context().Done():
+	}
+	s.group.ResumeAll()
+	return s.ConsumerGroupHandler.ConsumeClaim(session, claim)
 }
 
 // unmarkedSession keeps Goka from releasing an offset whose record is only in memory.

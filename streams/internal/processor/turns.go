@@ -1,0 +1,92 @@
+package processor
+
+import (
+	"context"
+	"encoding/binary"
+	"io"
+	"net"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// A response of more than smallResponse bytes waits for one of largeResponses turns.
+	smallResponse  = 32 << 10
+	largeResponses = 8
+)
+
+// Turns bounds the fetched records that a node's groups hold between them. A response takes ten
+// times its size once decoded, and a large change reaches every group at the same moment.
+type Turns chan struct{}
+
+// NewTurns returns the turns of one node.
+func NewTurns() Turns { return make(Turns, largeResponses) }
+
+// A fetchDialer makes connections that take turns, and that close when ctx ends.
+type fetchDialer struct {
+	ctx     context.Context
+	timeout time.Duration
+	turns   Turns
+}
+
+func (d fetchDialer) Dial(network, address string) (net.Conn, error) {
+	plain, err := (&net.Dialer{Timeout: d.timeout}).DialContext(d.ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	conn := &fetchConn{Conn: plain, turns: d.turns}
+	conn.open, conn.close = context.WithCancel(d.ctx)
+	context.AfterFunc(conn.open, func() { _ = conn.Close() })
+	return conn, nil
+}
+
+// A fetchConn leaves a large response with the broker until it has a turn. It keeps the turn until its next
+// request, which sarama sends only once it has handed on every record of the response.
+type fetchConn struct {
+	net.Conn
+	turns Turns
+	open  context.Context
+	close context.CancelFunc
+
+	asked, hasTurn atomic.Bool
+}
+
+func (c *fetchConn) Write(request []byte) (int, error) {
+	c.endTurn()
+	c.asked.Store(true)
+	return c.Conn.Write(request)
+}
+
+// Read waits after reading the response's header. Sarama sets a new deadline for the body, so the wait cannot time out.
+func (c *fetchConn) Read(into []byte) (int, error) {
+	const sizeBytes = 4
+	if !c.asked.Swap(false) {
+		return c.Conn.Read(into)
+	}
+	n, err := io.ReadAtLeast(c.Conn, into, sizeBytes)
+	if err != nil || binary.BigEndian.Uint32(into) <= smallResponse {
+		return n, err
+	}
+	select {
+	case c.turns <- struct{}{}:
+		c.hasTurn.Store(true)
+	case <-c.open.Done():
+	}
+	if c.open.Err() != nil {
+		c.endTurn()
+		return 0, net.ErrClosed
+	}
+	return n, nil
+}
+
+func (c *fetchConn) Close() error {
+	c.close()
+	c.endTurn()
+	return c.Conn.Close()
+}
+
+func (c *fetchConn) endTurn() {
+	if c.hasTurn.Swap(false) {
+		<-c.turns
+	}
+}
