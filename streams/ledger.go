@@ -64,6 +64,9 @@ func (h *History) Sync(ctx context.Context) error {
 	return err
 }
 
+// Revision changes whenever the history does.
+func (h *History) Revision() int64 { return h.mirror.Revision() }
+
 // Newest returns the last checkpoint, with every table. Its Number is 0 if there is none.
 func (h *History) Newest() Checkpoint { return h.mirror.Newest() }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/data-sponge/datasponge/streams"
 	"github.com/data-sponge/datasponge/views/internal/job"
 	"github.com/data-sponge/datasponge/views/internal/plan"
+	"github.com/data-sponge/datasponge/views/internal/stage"
 	"github.com/data-sponge/datasponge/views/internal/warehouse"
 )
 
@@ -49,6 +50,7 @@ type Manager struct {
 	views     streams.Store[view]
 	board     streams.Board[job.Report]
 	metrics   *job.Metrics
+	budget    stage.Budget
 	// inputs caches inputsOf, by the id of a version.
 	inputs sync.Map
 }
@@ -112,7 +114,7 @@ func (m *Manager) work(ctx context.Context, definition job.Definition) {
 		if definition.Paused {
 			return reporter.Idle(ctx, report(job.Paused, ""))
 		}
-		return job.Job{Lake: m.lake, Warehouse: m.warehouse, Metrics: m.metrics, Definition: definition, Reporter: reporter}.Run(ctx)
+		return job.Job{Lake: m.lake, Warehouse: m.warehouse, Budget: &m.budget, Metrics: m.metrics, Definition: definition, Reporter: reporter}.Run(ctx)
 	}, func(err error) job.Report {
 		m.metrics.Errors.WithLabelValues(definition.Name()).Inc()
 		return report(job.Held, err.Error())

@@ -6,6 +6,7 @@ import (
 	"sort"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -24,6 +25,8 @@ type History struct {
 	tableNumbers int64
 	// whole is the first checkpoint from which compaction has left no gap, or 0.
 	whole int64
+	// revision counts the heads and resets.
+	revision atomic.Int64
 }
 
 // tableStates are the recent states of one table, oldest first.
@@ -40,6 +43,7 @@ func NewHistory() *History {
 func (h *History) Reset() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.revision.Add(1)
 	h.head, h.tableNumbers, h.whole = Checkpoint{}, 0, 0
 	h.states, h.pending = map[string]*tableStates{}, map[string]Table{}
 }
@@ -60,6 +64,7 @@ func (h *History) Apply(record *kgo.Record) error {
 	if err := decode(record.Value, &head, &head.Format); err != nil {
 		return err
 	}
+	h.revision.Add(1)
 	for name, table := range h.pending {
 		h.push(name, table)
 	}
@@ -99,6 +104,9 @@ func (h *History) push(name string, table Table) {
 	}
 	states.list = append(states.list, table)
 }
+
+// Revision changes whenever the history does.
+func (h *History) Revision() int64 { return h.revision.Load() }
 
 // Newest returns the last checkpoint, with every table. Its Number is 0 if there is none.
 func (h *History) Newest() Checkpoint {

@@ -3,8 +3,8 @@ package job
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/data-sponge/datasponge/streams"
@@ -18,9 +18,7 @@ const (
 	clockPace    = 5 * time.Second
 	// inspectPace is how often an idle view checks that the warehouse still has it.
 	inspectPace = 30 * time.Second
-	// stallTime is how long staging may stand still before we ask Kafka if anything is left to read.
-	stallTime  = 500 * time.Millisecond
-	reportPace = 250 * time.Millisecond
+	reportPace  = 250 * time.Millisecond
 )
 
 // An applier is the one writer of a version's result.
@@ -40,10 +38,13 @@ type applier struct {
 	request *request
 	// fellBack is true if the last batch ran in full against its plan. A second in a row is paced.
 	fellBack bool
+	// rerun is how long the next batch is expected to spend on running the query in full.
+	rerun time.Duration
 	// newest has the ledger's ends, for progress.
 	newest                                           warehouse.Offsets
 	restUntil, nextRefresh, nextInspection, reported time.Time
-	lastMove                                         time.Time
+	// nextProbe is when to look for gaps. It is zero while staging moves, or has nothing to reach.
+	nextProbe time.Time
 }
 
 // A request is a `wait` that has not been answered.
@@ -59,7 +60,7 @@ type request struct {
 func newApplier(job Job, planned *warehouse.Plan, inputs []Input, state *warehouse.State, built label, stager *stage.Stager) *applier {
 	a := &applier{
 		Job: job, plan: planned, inputs: inputs, state: *state, built: built, stager: stager,
-		feeds: newFeeds(job.Lake, inputs), currentAt: map[string]time.Time{}, newest: warehouse.Offsets{}, lastMove: time.Now(),
+		feeds: newFeeds(job.Lake, inputs), currentAt: map[string]time.Time{}, newest: warehouse.Offsets{},
 	}
 	for source := range a.feeds {
 		a.currentAt[source] = currentAt(state, built)
@@ -68,23 +69,45 @@ func newApplier(job Job, planned *warehouse.Plan, inputs []Input, state *warehou
 }
 
 func (a *applier) run(ctx context.Context) error {
+	a.expectRerun(a.state.FullTime)
 	for {
-		changed := a.Lake.Changed()
+		seen := a.news()
 		pause, err := a.step(ctx)
+		if err == nil {
+			err = a.sleep(ctx, pause, seen)
+		}
 		if err != nil {
 			return err
 		}
-		timer := time.NewTimer(pause)
+	}
+}
+
+// news marks all that the lake has had for this view. Other views' reports are most of what it hears.
+func (a *applier) news() (marks []int64) {
+	ticket, _ := a.Reporter.Unanswered()
+	for _, input := range a.inputs {
+		marks = append(marks, a.feeds[input.Source].history.Revision())
+	}
+	return append(marks, int64(ticket))
+}
+
+// sleep returns after pause, or once staging has moved or there is other news than seen.
+func (a *applier) sleep(ctx context.Context, pause time.Duration, seen []int64) error {
+	timer := time.NewTimer(pause)
+	defer timer.Stop()
+	for changed := a.Lake.Changed(); slices.Equal(a.news(), seen); changed = a.Lake.Changed() {
 		select {
 		case <-changed:
 		case <-a.stager.Moved():
-			a.lastMove = time.Now()
+			a.nextProbe = time.Time{}
+			return nil
 		case <-timer.C:
+			return nil
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		timer.Stop()
 	}
+	return ctx.Err()
 }
 
 // step does what can be done now, and returns how long to wait if nothing else happens.
@@ -115,8 +138,10 @@ func (a *applier) step(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 	published := a.report()
+	_, unanswered := a.Reporter.Unanswered()
 	switch {
-	case applied:
+	// A later request may have come while the last one was being served.
+	case applied || unanswered && a.request == nil:
 		return 0, nil
 	case !published || !a.state.Loaded || !covers(a.state.Applied, a.newest):
 		return reportPace, nil
@@ -159,16 +184,45 @@ func (a *applier) inspect(ctx context.Context) error {
 		!covers(stored.Applied, a.state.Applied) || !covers(a.state.Applied, stored.Applied) {
 		return warehouse.ErrStale
 	}
-	a.nextInspection = time.Now().Add(inspectPace)
+	a.nextInspection, a.state.FullTime = time.Now().Add(inspectPace), stored.FullTime
 	return a.Warehouse.Expose(ctx, a.Definition.Spec(), a.Definition.Promoted, a.stillPromoted)
 }
 
 // applyNext moves the result to the newest checkpoints that are staged, if there is reason to.
 func (a *applier) applyNext(ctx context.Context) (applied bool, err error) {
-	now := time.Now()
-	if a.request == nil && now.Before(a.restUntil) {
+	if a.request == nil && time.Now().Before(a.restUntil) {
 		return false, nil
 	}
+	to, current, due := a.next()
+	if !due {
+		return false, nil
+	}
+	if !a.state.Loaded {
+		a.reported = time.Time{}
+		a.report()
+		err = a.apply(ctx, to, current)
+		a.expectRerun(a.state.FullTime)
+		return true, err
+	}
+	done, err := a.Warehouse.Turn(ctx, a.rerun)
+	if err != nil {
+		return false, err
+	}
+	defer done()
+	// More may have been staged during the wait.
+	to, current, _ = a.next()
+	return true, a.apply(ctx, to, current)
+}
+
+// expectRerun notes how long the query takes in full, if the next batch is sure to run it.
+func (a *applier) expectRerun(took time.Duration) {
+	if a.plan.Strategy == warehouse.Full || a.state.Failure != "" {
+		a.rerun = took
+	}
+}
+
+// next returns where the result can move to now, and whether there is reason to.
+func (a *applier) next() (to warehouse.Offsets, current map[string]time.Time, due bool) {
 	staged, to, current := a.stager.Offsets(), warehouse.Offsets{}, maps.Clone(a.currentAt)
 	maps.Copy(to, a.state.Applied)
 	moved, complete := false, true
@@ -180,15 +234,8 @@ func (a *applier) applyNext(ctx context.Context) (applied bool, err error) {
 		}
 		moved, complete = moved || next != nil, complete && next != nil
 	}
-	refresh := a.needsRefreshing() && (a.request != nil && !a.request.refreshed || now.After(a.nextRefresh))
-	if a.state.Loaded && !moved && !refresh || !a.state.Loaded && !complete {
-		return false, nil
-	}
-	if !a.state.Loaded {
-		a.reported = time.Time{}
-		a.report()
-	}
-	return true, a.apply(ctx, to, current)
+	refresh := a.needsRefreshing() && (a.request != nil && !a.request.refreshed || time.Now().After(a.nextRefresh))
+	return to, current, a.state.Loaded && (moved || refresh) || !a.state.Loaded && complete
 }
 
 func (a *applier) apply(ctx context.Context, to warehouse.Offsets, current map[string]time.Time) error {
@@ -209,6 +256,12 @@ func (a *applier) apply(ctx context.Context, to warehouse.Offsets, current map[s
 		step = "load"
 	} else if a.plan.Strategy == warehouse.Full || result.Failure != "" || result.Fallback != "" && a.fellBack {
 		a.restUntil = time.Now().Add(restPerRerun * took)
+		// A batch that changed no row says nothing of how long the query takes.
+		if result.Changes > 0 || took > a.rerun {
+			a.rerun = took
+		}
+	} else {
+		a.rerun = 0
 	}
 	a.fellBack = result.Fallback != ""
 	a.Metrics.batches.WithLabelValues(a.Definition.Name(), step).Observe(took.Seconds())
@@ -234,35 +287,4 @@ func oldest(times map[string]time.Time) time.Time {
 		}
 	}
 	return first
-}
-
-var errFound = errors.New("a record is there")
-
-// passOverGaps lets staging reach a checkpoint whose last record is no longer there to be read.
-func (a *applier) passOverGaps(ctx context.Context) error {
-	if time.Since(a.lastMove) < stallTime {
-		return nil
-	}
-	a.lastMove = time.Now()
-	staged := a.stager.Offsets()
-	for _, source := range a.feeds {
-		if source.pinned == nil {
-			continue
-		}
-		for partition, end := range source.pinned.offsets {
-			if staged[partition] >= end {
-				continue
-			}
-			table := a.inputs[partition.Input].State
-			switch err := a.Lake.ReadPartition(ctx, table, partition.Number, staged[partition], end, func(streams.Record) error { return errFound }); {
-			case errors.Is(err, errFound):
-				// Staging is only slow, and the other partitions can wait for it.
-				return nil
-			case err != nil:
-				return err
-			}
-			a.stager.Skip(partition, staged[partition], end)
-		}
-	}
-	return nil
 }

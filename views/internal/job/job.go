@@ -18,6 +18,7 @@ import (
 type Job struct {
 	Lake       *streams.Lake
 	Warehouse  *warehouse.Warehouse
+	Budget     *stage.Budget
 	Metrics    *Metrics
 	Definition Definition
 	Reporter   *streams.Reporter[Report]
@@ -86,7 +87,7 @@ func (j Job) runOnce(ctx context.Context, forced string) error {
 	}
 	name := j.Definition.Name()
 	stager := stage.New(stage.Config{
-		Lake: j.Lake, Warehouse: j.Warehouse, Plan: planned, Generation: state.Generation, Tables: tables, Staged: state.Staged,
+		Lake: j.Lake, Warehouse: j.Warehouse, Budget: j.Budget, Plan: planned, Generation: state.Generation, Tables: tables, Staged: state.Staged,
 		Observe: func(records int, took time.Duration) {
 			j.Metrics.records.WithLabelValues(name).Add(float64(records))
 			j.Metrics.batches.WithLabelValues(name, "stage").Observe(took.Seconds())

@@ -42,9 +42,7 @@ func (a *applier) report() bool {
 		a.Reporter.Report(report)
 	}
 	a.reported = time.Now()
-	// A later request may have come while this one was being served.
-	_, unanswered := a.Reporter.Unanswered()
-	return !served || !unanswered
+	return true
 }
 
 func (a *applier) progress() float64 {

@@ -15,8 +15,6 @@ import (
 )
 
 const (
-	// batchBytes bounds memory: one batch fills while another is copied, and then readers block.
-	batchBytes = 2 << 20
 	// A batch is sent once no record has come for quietTime, or after gatherTime at the latest.
 	quietTime  = 2 * time.Millisecond
 	gatherTime = 100 * time.Millisecond
@@ -26,6 +24,7 @@ const (
 type Config struct {
 	Lake       *streams.Lake
 	Warehouse  *warehouse.Warehouse
+	Budget     *Budget
 	Plan       *warehouse.Plan
 	Generation int64
 	// Tables has the ledger table of each of the plan's inputs.
@@ -78,6 +77,13 @@ func (s *Stager) Offsets() warehouse.Offsets {
 	return maps.Clone(s.staged)
 }
 
+// Busy reports whether records have been taken that are not stored yet.
+func (s *Stager) Busy() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return !maps.Equal(s.next, s.staged)
+}
+
 // Moved receives after Offsets has changed.
 func (s *Stager) Moved() <-chan struct{} { return s.moved }
 
@@ -113,14 +119,16 @@ func (s *Stager) Record(ctx context.Context, record streams.Record) error {
 	partition := warehouse.Partition{Input: input, Number: record.Partition}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for s.filling.Bytes() >= batchBytes && !s.stopped {
+	for s.Budget.isFull(s.filling.Bytes()) && !s.stopped {
 		s.room.Wait()
 	}
 	if record.Offset < s.next[partition] || s.stopped {
 		return nil
 	}
 	if wanted {
+		before := s.filling.Bytes()
 		s.filling.Add(input, change)
+		s.Budget.add(s.filling.Bytes() - before)
 	}
 	s.next[partition] = record.Offset + 1
 	nudge(s.filled)
@@ -150,9 +158,9 @@ func (s *Stager) Run(ctx context.Context) error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.stopped = true
+		s.Budget.add(-s.filling.Bytes())
 		s.room.Broadcast()
 	}()
-	spare := warehouse.NewBatch(s.Plan)
 	for {
 		select {
 		case <-s.filled:
@@ -160,18 +168,25 @@ func (s *Stager) Run(ctx context.Context) error {
 			return ctx.Err()
 		}
 		s.gather()
-		batch, from, to := s.take(spare)
-		if len(to) > 0 {
-			started := time.Now()
-			if err := s.Warehouse.Stage(ctx, s.Plan, s.Generation, batch, from, to); err != nil {
-				return err
-			}
-			s.Observe(batch.Len(), time.Since(started))
-			s.stored(to)
+		batch, from, to := s.take()
+		if err := s.store(ctx, batch, from, to); err != nil {
+			return err
 		}
-		batch.Reset()
-		spare = batch
 	}
+}
+
+func (s *Stager) store(ctx context.Context, batch *warehouse.Batch, from, to warehouse.Offsets) error {
+	defer s.Budget.add(-batch.Bytes())
+	if len(to) == 0 {
+		return nil
+	}
+	started := time.Now()
+	if err := s.Warehouse.Stage(ctx, s.Plan, s.Generation, batch, from, to); err != nil {
+		return err
+	}
+	s.Observe(batch.Len(), time.Since(started))
+	s.stored(to)
+	return nil
 }
 
 // gather lets a burst of records arrive, so that they share a transaction.
@@ -180,7 +195,7 @@ func (s *Stager) gather() {
 		s.mu.Lock()
 		now := s.filling.Bytes()
 		s.mu.Unlock()
-		if now == size || now >= batchBytes {
+		if now == size || s.Budget.isFull(now) {
 			return
 		}
 		size = now
@@ -188,10 +203,11 @@ func (s *Stager) gather() {
 }
 
 // take swaps the filling batch for an empty one, and returns it with the offsets that it moves.
-func (s *Stager) take(empty *warehouse.Batch) (batch *warehouse.Batch, from, to warehouse.Offsets) {
+func (s *Stager) take() (batch *warehouse.Batch, from, to warehouse.Offsets) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	batch, s.filling = s.filling, empty
+	// Kept for reuse, a large batch's memory would stay with a view that has gone idle.
+	batch, s.filling = s.filling, warehouse.NewBatch(s.Plan)
 	s.room.Broadcast()
 	from, to = warehouse.Offsets{}, warehouse.Offsets{}
 	for partition, next := range s.next {

@@ -36,6 +36,12 @@ func TestSetup(t *testing.T) {
 	}
 	nodes.Wait()
 	require.Equal(t, make([]error, 4), errs)
+	for _, part := range []string{"SCHEMA views", "TABLE datasponge.versions", "TABLE datasponge.staged", "TABLE datasponge.loading"} {
+		for range 2 {
+			l.exec("DROP " + part)
+			require.NoError(t, l.w.Setup(t.Context(), "lake"))
+		}
+	}
 	requireRefusal(t, l.w.Setup(t.Context(), "other"), "belongs to lake lake")
 	l.exec("UPDATE datasponge.warehouse SET format = format + 1")
 	requireRefusal(t, l.w.Setup(t.Context(), "lake"), "run a newer datasponge")
@@ -52,7 +58,7 @@ func TestErrorsShowNoPassword(t *testing.T) {
 
 	l := newLab(t, "")
 	l.exec("ALTER ROLE " + l.owner + " PASSWORD 'another'")
-	err = l.open().Ping(t.Context())
+	err = l.open().Setup(t.Context(), "lake")
 	require.ErrorContains(t, err, "password authentication failed")
 	require.NotContains(t, err.Error(), labPassword)
 }
@@ -142,9 +148,8 @@ func TestPromoteAndDrop(t *testing.T) {
 
 	require.NoError(t, l.w.Drop(ctx, "My view", false, 1))
 	require.Nil(t, versions[0].stored())
-	specs, err := l.w.Versions(ctx)
-	require.NoError(t, err)
-	require.Equal(t, []Spec{versions[1].spec, versions[2].spec}, specs)
+	require.NotNil(t, versions[1].stored())
+	require.NotNil(t, versions[2].stored())
 
 	l.exec("DROP VIEW public.report")
 	versions[2].expose(true)
@@ -163,7 +168,7 @@ func TestPromoteAndDrop(t *testing.T) {
 
 	l.exec(`CREATE VIEW views."My view_v1" AS SELECT 0 AS id`)
 	versions[0].reset()
-	_, err = versions[0].tryApply(nil)
+	_, err := versions[0].tryApply(nil)
 	requireRefusal(t, err, "is not ours")
 }
 

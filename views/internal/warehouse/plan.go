@@ -81,6 +81,11 @@ func (w *Warehouse) Plan(ctx context.Context, spec Spec, tables map[plan.Ref]sch
 	if err != nil {
 		return nil, err
 	}
+	leave, err := w.plans.enter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
 	var planned *Plan
 	planWith := func(ignoreCollations bool) error {
 		tx, err := w.control.Begin(ctx)

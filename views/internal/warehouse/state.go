@@ -22,6 +22,8 @@ type State struct {
 	Position []byte
 	// Failure says why the result is behind what has been applied, if it is.
 	Failure string
+	// FullTime is how long the query last took when run in full.
+	FullTime time.Duration
 }
 
 // progress is what one Apply tells the next.
@@ -52,18 +54,8 @@ func readState(ctx context.Context, db querier, spec Spec) (*State, error) {
 	if err != nil {
 		return nil, explain("read the state of "+spec.objects().String(), err)
 	}
-	state.Applied = stored.Applied
+	state.Applied, state.FullTime = stored.Applied, stored.FullTime
 	return state, nil
-}
-
-// Versions returns the spec of each version that has state here, as of its last Reset.
-func (w *Warehouse) Versions(ctx context.Context) ([]Spec, error) {
-	rows, _ := w.control.Query(ctx, "SELECT spec FROM datasponge.versions ORDER BY name, version")
-	specs, err := pgx.CollectRows(rows, pgx.RowTo[Spec])
-	if isMissing(err) {
-		return nil, nil
-	}
-	return specs, explain("list the warehouse's views", err)
 }
 
 // Reset starts a first load or a rebuild, with empty private state and no offsets.

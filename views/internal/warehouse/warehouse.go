@@ -26,11 +26,15 @@ const Format = 1
 const (
 	controlConnections = 3
 	stageConnections   = 4
-	applyConnections   = 6
+	applyConnections   = concurrentBatches + concurrentReruns + concurrentLoads
 	queryConnections   = 2
 	trialConnections   = 2
-	// concurrentLoads leaves connections for the views that are already current.
-	concurrentLoads = 2
+
+	concurrentBatches = 4
+	concurrentReruns  = 2
+	concurrentLoads   = 2
+	// concurrentPlans leaves a connection for status while a node starts its views.
+	concurrentPlans = controlConnections - 1
 
 	oldestServer = 14_00_00
 	// maxRowBytes bounds what one row of a Query can make us allocate.
@@ -41,8 +45,9 @@ const (
 type Warehouse struct {
 	control, staging, applying, querying, trying *pgxpool.Pool
 
-	loads chan struct{}
-	lake  atomic.Pointer[string] // once Setup has succeeded
+	quick, slow, loads, plans lane
+
+	lake atomic.Pointer[string] // once Setup has succeeded
 }
 
 // Open connects only when there is work, so it succeeds while Postgres is down.
@@ -61,7 +66,9 @@ func Open(ctx context.Context, url string) (*Warehouse, error) {
 	if config.ConnConfig.RuntimeParams["application_name"] == "" {
 		config.ConnConfig.RuntimeParams["application_name"] = "datasponge"
 	}
-	w := &Warehouse{loads: make(chan struct{}, concurrentLoads)}
+	w := &Warehouse{
+		quick: make(lane, concurrentBatches), slow: make(lane, concurrentReruns), loads: make(lane, concurrentLoads), plans: make(lane, concurrentPlans),
+	}
 	for pool, size := range map[**pgxpool.Pool]int32{
 		&w.control: controlConnections, &w.staging: stageConnections, &w.applying: applyConnections, &w.querying: queryConnections,
 		&w.trying: trialConnections,
@@ -104,17 +111,23 @@ func (w *Warehouse) Reconnect() {
 	}
 }
 
-// Ping reports whether the warehouse answers.
-func (w *Warehouse) Ping(ctx context.Context) error {
-	if err := w.control.Ping(ctx); err != nil {
-		return fmt.Errorf("reach the warehouse: %w", err)
-	}
-	return nil
-}
-
 // Setup creates the schemas and the bookkeeping where they are missing.
 // A warehouse that this lake cannot use is a *plan.Refusal.
 func (w *Warehouse) Setup(ctx context.Context, lakeID string) error {
+	if w.lake.Load() != nil {
+		var ready bool
+		err := w.control.QueryRow(ctx, fixed("warehouse_is_ready"), Format, lakeID).Scan(&ready)
+		if err == nil && ready {
+			return nil
+		}
+		if err != nil && serverError(err) == nil {
+			return explain("set up the warehouse", err)
+		}
+	}
+	return w.create(ctx, lakeID)
+}
+
+func (w *Warehouse) create(ctx context.Context, lakeID string) error {
 	err := pgx.BeginFunc(ctx, w.control, func(tx pgx.Tx) error {
 		if err := lock(ctx, tx, "setup"); err != nil {
 			return err
