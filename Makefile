@@ -7,7 +7,7 @@ PYTHON_READY := .tools/python/ready
 TESTFLAGS ?= -count 1 -p 2 -timeout 30m
 PACKAGES ?= ./...
 
-.PHONY: build deps demo test test-engines lint bench-scale bench-transaction bench-tpch test-queries
+.PHONY: build deps demo test test-engines lint bench-scale bench-transaction bench-views bench-tpch test-queries
 
 # Build bin/datasponge.
 build:
@@ -61,6 +61,10 @@ bench-scale: deps
 # Send one transaction of 5 million rows through the log. BENCH_TRANSACTION_ROWS=100000 is quicker.
 bench-transaction: deps
 	go test ./cmd/bench -run '^$$' -bench '^BenchmarkLargeTransaction$$' -benchtime 1x -timeout 0 -v
+
+# Keep 200 views current on one node, and check its memory, connections and idle CPU. BENCH_VIEWS=20 is quicker.
+bench-views: deps
+	go test ./cmd/bench -run '^$$' -bench '^BenchmarkManyViews$$' -benchtime 1x -timeout 0 -v
 
 # Time each TPC-H query's batches beside REFRESH MATERIALIZED VIEW, at scale 0.1.
 bench-tpch: deps
