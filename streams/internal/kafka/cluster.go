@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 )
 
 // MaxRecordBytes holds an update of the largest row, which carries the row twice.
@@ -57,9 +58,14 @@ func Connect(brokers []string) (*Cluster, error) {
 
 // NewClient makes one more client, for work that needs connections of its own.
 func (c *Cluster) NewClient(options ...kgo.Opt) (*kgo.Client, error) {
+	// Later versions answer with topic ids, which franz-go names from a cache whose entries last
+	// for MetadataMinAge. On a busy node they are gone too soon, and it reports UNKNOWN_TOPIC_ID.
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(kmsg.OffsetFetch.Int16(), 9)
 	return kgo.NewClient(append([]kgo.Opt{
 		kgo.SeedBrokers(c.Brokers...),
 		kgo.ClientID("datasponge"),
+		kgo.MaxVersions(versions),
 		kgo.DisableClientMetrics(),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerLinger(0),
