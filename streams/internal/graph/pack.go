@@ -1,0 +1,47 @@
+package graph
+
+import (
+	"encoding/binary"
+	"errors"
+)
+
+var errDamaged = errors.New("the processor's stored state is damaged; run `datasponge view rebuild`")
+
+// pack appends parts, each after its length plus one. A nil part has 0 there.
+func pack(dst []byte, parts ...[]byte) []byte {
+	if dst == nil {
+		dst = []byte{}
+	}
+	for _, part := range parts {
+		if part == nil {
+			dst = append(dst, 0)
+		} else {
+			dst = append(binary.AppendUvarint(dst, uint64(len(part))+1), part...)
+		}
+	}
+	return dst
+}
+
+// cut takes that many parts from the start of packed. They share its memory.
+func cut(packed []byte, count int) (parts [][]byte, rest []byte, err error) {
+	parts = make([][]byte, count)
+	for i := range parts {
+		size, width := binary.Uvarint(packed)
+		if width <= 0 || size > uint64(len(packed)-width)+1 {
+			return nil, nil, errDamaged
+		}
+		if packed = packed[width:]; size > 0 {
+			parts[i], packed = packed[:size-1:size-1], packed[size-1:]
+		}
+	}
+	return parts, packed, nil
+}
+
+// unpack is cut for a value that has no more than those parts.
+func unpack(packed []byte, count int) ([][]byte, error) {
+	parts, rest, err := cut(packed, count)
+	if len(rest) > 0 {
+		return nil, errDamaged
+	}
+	return parts, err
+}
