@@ -24,6 +24,9 @@ type Group struct {
 // Group returns the group of one version of a view.
 func (l *Lake) Group(view string, version int) Group { return Group{l, l.names.Group(view, version)} }
 
+// Output returns the group that takes a Go processor's rows to the warehouse.
+func (g Group) Output() Group { return Group{g.lake, g.name + "-output"} }
+
 // Name returns the consumer group's name in Kafka.
 func (g Group) Name() string { return g.name }
 

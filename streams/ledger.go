@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -92,10 +94,19 @@ func (l *Lake) NewWriter(ctx context.Context, source string) (*Writer, error) {
 // SlotName returns the name for a source's replication slot, which no other lake uses.
 func (l *Lake) SlotName(source string) string { return names.Slot(l.identity.ID, source) }
 
+// Sources lists the lake's sources by name.
+func (l *Lake) Sources() []string {
+	return slices.Sorted(maps.Keys(l.definitions.under("source/")))
+}
+
+func (l *Lake) ledgerCompaction() kafka.Compaction {
+	return kafka.Compaction{Lag: l.identity.CompactionLag, Tombstones: l.identity.TombstoneRetention, Segment: min(l.identity.CompactionLag, 24*time.Hour)}
+}
+
 // EnsureTable makes a table's topic unless it exists, and returns the topic as it is now:
 // its name, its epoch and its ends.
 func (l *Lake) EnsureTable(ctx context.Context, table schemas.Table) (TableState, error) {
-	keep := kafka.Compaction{Lag: l.identity.CompactionLag, Tombstones: l.identity.TombstoneRetention, Segment: min(l.identity.CompactionLag, 24*time.Hour)}
+	keep := l.ledgerCompaction()
 	first, spare := l.names.Table(table.Source, table.Schema, table.Name), l.names.SpareTable(table.Source, table.Schema, table.Name)
 	existing, err := l.cluster.Describe(ctx, spare)
 	if err != nil {

@@ -1,0 +1,213 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/data-sponge/datasponge/schemas"
+	"github.com/data-sponge/datasponge/streams/internal/graph"
+	"github.com/data-sponge/datasponge/streams/internal/processor"
+)
+
+const (
+	// A batch commits at batchBytes, once no record has come for quietTime, or after gatherTime.
+	batchBytes = 2 << 20
+	quietTime  = 2 * time.Millisecond
+	gatherTime = 200 * time.Millisecond
+	// queuedRecords is small because one record may have many megabytes.
+	queuedRecords = 4
+)
+
+// A worker is the one writer of a partition.
+type worker struct {
+	*run
+	number    int
+	store     *graph.Store
+	partition *graph.Partition
+	reader    reader
+	records   chan processor.Record
+	stopped   chan struct{}
+	release   atomic.Pointer[func(topic string, partition int32, next int64)]
+	// mark is the one that the open batch will commit.
+	mark mark
+	loop string
+}
+
+func newWorker(r *run, number int, store *graph.Store) *worker {
+	w := &worker{
+		run: r, number: number, store: store, partition: graph.NewPartition(r.program, store, r.Partitions), reader: newReader(r),
+		records: make(chan processor.Record, queuedRecords), stopped: make(chan struct{}), mark: r.marks.of(number), loop: r.topic(loopTopic),
+	}
+	read, sent := map[string]int64{}, make([]int64, r.Partitions)
+	maps.Copy(read, w.mark.Read)
+	copy(sent, w.mark.Sent)
+	w.mark.Read, w.mark.Sent = read, sent
+	return w
+}
+
+func (w *worker) work(ctx context.Context) error {
+	defer close(w.stopped)
+	defer w.store.Close()
+	if err := w.restore(ctx); err != nil {
+		return err
+	}
+	for {
+		if w.mark.Settled == w.mark.Read[w.loop] {
+			if err := w.gather(ctx); err != nil {
+				return err
+			}
+		}
+		if err := w.commit(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// gather waits for a record, and takes those that come with it.
+func (w *worker) gather(ctx context.Context) error {
+	var tick <-chan time.Time
+	var deadline time.Time
+	for quiet := false; w.partition.Bytes() < batchBytes; {
+		select {
+		case record := <-w.records:
+			if tick == nil {
+				ticker := time.NewTicker(quietTime)
+				defer ticker.Stop()
+				tick, deadline = ticker.C, time.Now().Add(gatherTime)
+			}
+			if err := w.take(ctx, record); err != nil {
+				return err
+			}
+			quiet = false
+		case now := <-tick:
+			if quiet && len(w.records) == 0 || now.After(deadline) {
+				return nil
+			}
+			quiet = true
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+func (w *worker) take(ctx context.Context, record processor.Record) error {
+	// A new session of the group starts from the last commit, and repeats what the open batch has.
+	if record.Offset < w.mark.Read[record.Topic] {
+		return nil
+	}
+	w.mark.Read[record.Topic] = record.Offset + 1
+	if record.Topic == w.loop {
+		return w.partition.Receive(record.Value)
+	}
+	return w.reader.read(ctx, record, w.partition)
+}
+
+func (w *worker) commit(ctx context.Context) error {
+	if err := w.checkInputs(ctx); err != nil {
+		return err
+	}
+	effects, err := w.partition.Flush()
+	if err != nil {
+		return err
+	}
+	if err := w.produce(ctx, effects); err != nil {
+		return err
+	}
+	producer := w.producers[w.number]
+	ends, err := producer.Flush(ctx)
+	if err != nil {
+		return err
+	}
+	w.advance(effects, ends)
+	encoded, err := json.Marshal(w.mark)
+	if err != nil {
+		return err
+	}
+	if err := producer.Produce(ctx, &kgo.Record{Topic: w.topic(marksTopic), Key: []byte(strconv.Itoa(w.number)), Value: encoded}); err != nil {
+		return err
+	}
+	if err := producer.Commit(ctx); err != nil {
+		return err
+	}
+	if release := w.release.Load(); release != nil {
+		for topic, next := range w.mark.Read {
+			(*release)(topic, int32(w.number), next)
+		}
+	}
+	return w.stamp(w.mark.Table, w.mark.Time)
+}
+
+// checkInputs makes sure that the batch came from the tables that were planned for. After a
+// column is dropped, say, its field would read as NULL.
+func (w *worker) checkInputs(ctx context.Context) error {
+	for _, in := range w.inputs {
+		table, err := in.newest()
+		if err == nil && w.mark.Read[table.Topic] > table.Ends[w.number] {
+			if err = in.history.Sync(ctx); err == nil {
+				_, err = in.newest()
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *worker) produce(ctx context.Context, effects graph.Effects) (err error) {
+	send := func(topic string, partition int, key, value []byte) {
+		if err == nil {
+			err = w.producers[w.number].Produce(ctx, &kgo.Record{Topic: topic, Partition: int32(partition), Key: key, Value: value})
+		}
+	}
+	for to, parcels := range effects.Parcels {
+		for _, parcel := range parcels {
+			send(w.loop, to, nil, parcel)
+		}
+	}
+	table, output, now := w.topic(tableTopic), w.topic(outputTopic), time.Now()
+	for key, value := range w.store.Changed() {
+		send(table, w.number, []byte(key), value)
+	}
+	for _, change := range effects.Output {
+		key, value, err := w.encode(change, now)
+		if err != nil {
+			return err
+		}
+		send(output, w.number, key, value)
+	}
+	return err
+}
+
+// encode gives a record that the stage reads like any other. It needs no before, and for a delete only the tombstone.
+func (w *worker) encode(change graph.Output, now time.Time) (key, value []byte, err error) {
+	if key, err = w.output.AppendKey(nil, change.Row); err != nil || change.Removed {
+		return key, nil, err
+	}
+	after, err := w.output.AppendImage(nil, change.Row)
+	return key, w.output.AppendEnvelope(nil, 'u', nil, after, schemas.Origin{Connector: "go"}, now), err
+}
+
+func (w *worker) advance(effects graph.Effects, ends map[string][]int64) {
+	for to, end := range ends[w.loop] {
+		w.mark.Sent[to] = max(w.mark.Sent[to], end)
+	}
+	if written := ends[w.topic(tableTopic)]; written != nil {
+		w.mark.Table = slices.Max(written)
+	}
+	if written := ends[w.topic(outputTopic)]; written != nil {
+		w.mark.Output = slices.Max(written)
+	}
+	if !effects.Pending {
+		w.mark.Settled = w.mark.Read[w.loop]
+	}
+	w.mark.Fault, w.mark.Time = effects.Fault, time.Now().UTC()
+}
