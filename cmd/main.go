@@ -9,6 +9,7 @@ import (
 
 	"github.com/data-sponge/datasponge/cmd/internal/cli"
 	"github.com/data-sponge/datasponge/connectors"
+	"github.com/data-sponge/datasponge/streams"
 )
 
 // An Option extends the command.
@@ -18,6 +19,12 @@ type Option func(*cli.Extensions)
 // connector that has the same URL scheme.
 func WithConnector(connector connectors.Connector) Option {
 	return func(extensions *cli.Extensions) { extensions.Connectors = append(extensions.Connectors, connector) }
+}
+
+// WithProcessor lets the server run one version of a Go processor. The lake lists it as a view
+// from the server's first start on.
+func WithProcessor(processor *streams.Processor) Option {
+	return func(extensions *cli.Extensions) { extensions.Processors = append(extensions.Processors, processor) }
 }
 
 // Main runs the command line, and exits: with 0 for success, 1 for a failure and 2 for wrong usage.

@@ -23,14 +23,18 @@ type Request struct {
 
 var versionSuffix = regexp.MustCompile(`_v\d+$`)
 
+func checkName(name string) error {
+	if err := streams.CheckName("view", name); err != nil || !versionSuffix.MatchString(name) {
+		return err
+	}
+	return streams.Refuse("%q ends like the name of a version; leave the suffix out, as versions are numbered for you", name)
+}
+
 // Create makes a view's next version, unless one has this SQL. That one then gains any new
 // indexes and grants. created says which it was.
 func (m *Manager) Create(ctx context.Context, request Request) (status Status, created bool, err error) {
-	if err := streams.CheckName("view", request.Name); err != nil {
+	if err := checkName(request.Name); err != nil {
 		return status, false, err
-	}
-	if versionSuffix.MatchString(request.Name) {
-		return status, false, streams.Refuse("%q ends like the name of a version; leave the suffix out, as versions are numbered for you", request.Name)
 	}
 	version := job.Version{
 		Number: 1, ID: streams.NewID(), Revision: 1, Created: time.Now().UTC(),

@@ -51,6 +51,10 @@ type Manager struct {
 	board     streams.Board[job.Report]
 	metrics   *job.Metrics
 	budget    stage.Budget
+	// processors is the board of the jobs that run Go code, and code has that by the name of a version.
+	processors   streams.Board[job.Report]
+	code         map[string]*streams.Processor
+	processorDir string
 	// inputs caches inputsOf, by the id of a version.
 	inputs sync.Map
 }
@@ -64,6 +68,7 @@ func NewManager(ctx context.Context, lake *streams.Lake, warehouseURL string, me
 	return &Manager{
 		lake: lake, warehouse: store, metrics: job.NewMetrics(metrics),
 		views: streams.NewStore[view](lake, "view"), board: streams.NewBoard[job.Report](lake, "view"),
+		processors: streams.NewBoard[job.Report](lake, "processor"),
 	}, nil
 }
 
@@ -101,20 +106,28 @@ func (m *Manager) jobs() map[string]job.Definition {
 }
 
 func (m *Manager) work(ctx context.Context, definition job.Definition) {
+	if definition.Processor != nil {
+		m.workProcessor(ctx, definition)
+	} else {
+		m.workOn(ctx, m.board, definition, func(ctx context.Context, j job.Job) error { return j.Run(ctx) })
+	}
+}
+
+func (m *Manager) workOn(ctx context.Context, board streams.Board[job.Report], definition job.Definition, run func(context.Context, job.Job) error) {
 	// While the job is not applying, its report keeps the offsets that it had reached.
 	report := func(state, fault string) job.Report {
-		last, _ := m.board.Report(definition.Name())
+		last, _ := board.Report(definition.Name())
 		if last.ID != definition.ID {
 			last = job.Report{ID: definition.ID}
 		}
 		last.Revision, last.State, last.Fault = definition.Revision, state, fault
 		return last
 	}
-	m.board.Work(ctx, definition.Name(), func(ctx context.Context, reporter *streams.Reporter[job.Report]) error {
+	board.Work(ctx, definition.Name(), func(ctx context.Context, reporter *streams.Reporter[job.Report]) error {
 		if definition.Paused {
 			return reporter.Idle(ctx, report(job.Paused, ""))
 		}
-		return job.Job{Lake: m.lake, Warehouse: m.warehouse, Budget: &m.budget, Metrics: m.metrics, Definition: definition, Reporter: reporter}.Run(ctx)
+		return run(ctx, job.Job{Lake: m.lake, Warehouse: m.warehouse, Budget: &m.budget, Metrics: m.metrics, Definition: definition, Reporter: reporter})
 	}, func(err error) job.Report {
 		m.metrics.Errors.WithLabelValues(definition.Name()).Inc()
 		return report(job.Held, err.Error())
@@ -125,7 +138,11 @@ func (m *Manager) work(ctx context.Context, definition job.Definition) {
 func (m *Manager) cleanUp(ctx context.Context, definition job.Definition) {
 	m.metrics.Forget(definition.Name())
 	m.inputs.Delete(definition.ID)
-	err := errors.Join(m.lake.Group(definition.View, definition.Number).Delete(ctx), m.board.Forget(ctx, definition.Name()))
+	var err error
+	if definition.Processor != nil {
+		err = m.cleanUpProcessor(ctx, definition)
+	}
+	err = errors.Join(err, m.lake.Group(definition.View, definition.Number).Delete(ctx), m.board.Forget(ctx, definition.Name()))
 	if err != nil && ctx.Err() == nil {
 		m.lake.Logger().Warn("cannot clean up after a dropped view", "view", definition.Name(), "error", err)
 	}

@@ -49,7 +49,7 @@ func pin(stored []view, request Request) ([]job.Pin, error) {
 		case slices.Contains(beneath, request.Name):
 			return nil, query.RefuseTable(ref, fmt.Sprintf("%s reads view %s, so this would be a cycle", ref, request.Name),
 				"read the tables beneath it, or give this view another name")
-		case !strings.EqualFold(zone, cmp.Or(request.TimeZone, "UTC")):
+		case inner.Processor == nil && !strings.EqualFold(zone, cmp.Or(request.TimeZone, "UTC")):
 			return nil, query.RefuseTable(ref, fmt.Sprintf("%s runs in time zone %s, and this view in %s", ref, zone, cmp.Or(request.TimeZone, "UTC")),
 				fmt.Sprintf("create this view with --time-zone %s, and use AT TIME ZONE where it needs another", zone))
 		}

@@ -21,7 +21,7 @@ type Status struct {
 	Table    string `json:"table" doc:"The version's name in the warehouse"`
 	Group    string `json:"group" doc:"The version's Kafka consumer group"`
 	State    string `json:"state" doc:"starting, loading, rebuilding, running, stale, paused or held"`
-	Strategy string `json:"strategy,omitempty"`
+	Strategy string `json:"strategy,omitempty" doc:"delta, keyed or full, or go for a Go processor"`
 	// Reads names the versions of other views that the SQL is pinned to.
 	Reads []string `json:"reads,omitempty"`
 	// Inputs names, for each source, the tables that the version reads, through other views too.
@@ -64,18 +64,19 @@ func (m *Manager) Show(name string, number int) ([]Status, error) {
 }
 
 func (m *Manager) statusOf(d job.Definition) Status {
-	status := m.reportedStatus(d)
+	status := m.reportedStatus(m.board, d)
+	m.describeProcessors(&status, d)
 	m.describePins(&status, d.Pins)
 	return status
 }
 
-func (m *Manager) reportedStatus(d job.Definition) Status {
+func (m *Manager) reportedStatus(board streams.Board[job.Report], d job.Definition) Status {
 	status := Status{
 		Request: Request{Name: d.View, SQL: d.SQL, TimeZone: d.TimeZone, Indexes: d.Indexes, Grants: d.Grants},
 		Version: d.Number, Promoted: d.Promoted, Table: "views." + d.Name(), Group: m.lake.Group(d.View, d.Number).Name(),
 		State: job.Starting, Inputs: m.inputsOf(d),
 	}
-	report, _ := m.board.Report(d.Name())
+	report, _ := board.Report(d.Name())
 	if report.ID != d.ID {
 		return status
 	}
@@ -152,7 +153,7 @@ func (m *Manager) inputsOf(d job.Definition) map[string][]string {
 type Explanation struct {
 	Name     string              `json:"name"`
 	Version  int                 `json:"version"`
-	Strategy string              `json:"strategy" doc:"delta, keyed or full: that of the costliest stage"`
+	Strategy string              `json:"strategy" doc:"delta, keyed or full: that of the costliest stage. go for a Go processor"`
 	Reason   string              `json:"reason"`
 	Rewrite  string              `json:"rewrite,omitempty" doc:"How to avoid full, where there is a way"`
 	Stages   []warehouse.Stage   `json:"stages"`
@@ -165,6 +166,9 @@ func (m *Manager) Explain(ctx context.Context, name string, number int) (Explana
 	definitions, err := m.find(name, m.orPromoted(name, number))
 	if err != nil {
 		return Explanation{}, err
+	}
+	if definitions[0].Processor != nil {
+		return explainProcessor(definitions[0]), nil
 	}
 	planned, _, err := job.Plan(ctx, m.lake, m.warehouse, definitions[0])
 	if err != nil {
@@ -179,16 +183,27 @@ func (m *Manager) Explain(ctx context.Context, name string, number int) (Explana
 
 // Wait returns once the versions show the ledger's newest consistent checkpoints.
 func (m *Manager) Wait(ctx context.Context, versions []Status) error {
-	waiting, jobs := map[string]job.Definition{}, m.jobs()
+	waiting, processors, jobs := map[string]job.Definition{}, map[string]job.Definition{}, m.jobs()
 	for _, status := range versions {
 		name := job.Definition{View: status.Name, Version: job.Version{Number: status.Version}}.Name()
 		if definition, exists := jobs[name]; exists {
 			waiting[name] = definition
+			for _, beneath := range m.processorsBeneath(definition) {
+				processors[beneath.Name()] = beneath
+			}
 		}
 	}
+	if err := m.ask(ctx, m.processors, processors); err != nil {
+		return err
+	}
+	return m.ask(ctx, m.board, waiting)
+}
+
+// ask returns once the jobs on a board have caught up.
+func (m *Manager) ask(ctx context.Context, board streams.Board[job.Report], waiting map[string]job.Definition) error {
 	// An answer from a job that is about to be replaced does not count, and it is asked again.
 	for len(waiting) > 0 {
-		err := m.board.Ask(ctx, slices.Collect(maps.Keys(waiting)), func(name string, answer job.Report) error {
+		err := board.Ask(ctx, slices.Collect(maps.Keys(waiting)), func(name string, answer job.Report) error {
 			definition := waiting[name]
 			if answer.ID == definition.ID && answer.Revision < definition.Revision {
 				return nil
@@ -205,7 +220,7 @@ func (m *Manager) Wait(ctx context.Context, versions []Status) error {
 		if err != nil {
 			return err
 		}
-		jobs = m.jobs()
+		jobs := m.jobs()
 		maps.DeleteFunc(waiting, func(name string, definition job.Definition) bool { return jobs[name].ID != definition.ID })
 	}
 	return nil

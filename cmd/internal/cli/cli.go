@@ -11,12 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/data-sponge/datasponge/cmd/internal/node"
 	"github.com/data-sponge/datasponge/cmd/internal/redact"
-	"github.com/data-sponge/datasponge/connectors"
 )
 
 // Extensions are what a user's own build adds.
-type Extensions struct{ Connectors []connectors.Connector }
+type Extensions = node.Extensions
 
 // A failure is an error of a command that was used correctly.
 type failure struct{ error }
@@ -31,7 +31,7 @@ func usage(format string, args ...any) error { return usageError{fmt.Errorf(form
 // Run runs a command line, and returns the exit status.
 func Run(ctx context.Context, args []string, extensions Extensions) int {
 	root := group("datasponge", "Keep SQL views over your databases current, through a ledger on Kafka",
-		devCommand(extensions), serveCommand(extensions), demoCommand(), sourceCommand(), viewCommand(),
+		devCommand(extensions), serveCommand(extensions), demoCommand(extensions), sourceCommand(), viewCommand(),
 		queryCommand(), waitCommand(), statusCommand(), tailCommand(), recordCommand(), versionCommand())
 	root.Long = root.Short + ".\n\nClient commands find the server through DATASPONGE_URL and DATASPONGE_TOKEN."
 	root.Example = "  datasponge dev &\n  datasponge source add shop postgres://reader@db/shop\n" +

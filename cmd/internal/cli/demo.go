@@ -10,8 +10,8 @@ import (
 	"github.com/data-sponge/datasponge/cmd/internal/demo"
 )
 
-func demoCommand() *cobra.Command {
-	config := demo.Config{Program: os.Args[0], Token: os.Getenv("DATASPONGE_TOKEN"), Out: os.Stdout, Log: os.Stderr}
+func demoCommand(extensions Extensions) *cobra.Command {
+	config := demo.Config{Extensions: extensions, Program: os.Args[0], Token: os.Getenv("DATASPONGE_TOKEN"), Out: os.Stdout, Log: os.Stderr}
 	c := command("demo", "Show a throwaway lake at work on a made-up university", "datasponge demo\ndatasponge demo --for 30s",
 		func(ctx context.Context, _ []string) error {
 			if config.For < 0 {

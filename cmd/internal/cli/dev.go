@@ -12,7 +12,7 @@ import (
 
 func devCommand(extensions Extensions) *cobra.Command {
 	var flags serverFlags
-	flags.Connectors = extensions.Connectors
+	flags.Extensions = extensions
 	var kafkaListen, broker string
 	c := command("dev", "Run a whole lake on this machine", "datasponge dev --data ./lake", func(ctx context.Context, _ []string) error {
 		if broker != "kafka" && broker != "memory" {

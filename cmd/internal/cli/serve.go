@@ -8,7 +8,7 @@ import (
 
 func serveCommand(extensions Extensions) *cobra.Command {
 	var flags serverFlags
-	flags.Connectors = extensions.Connectors
+	flags.Extensions = extensions
 	c := command("serve", "Run a node on your own Kafka and Postgres",
 		"datasponge serve --kafka kafka1:9092,kafka2:9092 --warehouse postgres://sponge@db/warehouse",
 		func(ctx context.Context, _ []string) error {

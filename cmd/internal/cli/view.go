@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -116,7 +117,7 @@ func showViewDetails(statuses []views.Status) {
 		if view.TimeZone != "" {
 			say("Time zone: %s", view.TimeZone)
 		}
-		say("%s", strings.TrimSpace(strings.ReplaceAll(view.SQL, "\r\n", "\n")))
+		say("%s", cmp.Or(strings.TrimSpace(strings.ReplaceAll(view.SQL, "\r\n", "\n")), "Its rows come from a Go processor."))
 	}
 	showNotes(api.Status{Views: statuses})
 }
@@ -130,8 +131,10 @@ func showExplanation(explanation views.Explanation) {
 	for i, stage := range explanation.Stages {
 		stages = append(stages, []string{fmt.Sprint(i + 1), stage.Strategy, stage.Key, stage.Does, strings.Join(stage.Reads, ", ")})
 	}
-	say("")
-	printTable(stages)
+	if len(explanation.Stages) > 0 {
+		say("")
+		printTable(stages)
+	}
 	say("")
 	for _, table := range slices.Sorted(maps.Keys(explanation.Inputs)) {
 		say("Reads: %s (%s)", table, strings.Join(explanation.Inputs[table], ", "))

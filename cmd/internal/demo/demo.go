@@ -28,7 +28,8 @@ type Config struct {
 	// For is how long the views are shown once they are live. Zero means until ctx ends.
 	For time.Duration
 	// Program is how the user's shell can run this binary.
-	Program string
+	Program    string
+	Extensions node.Extensions
 	// Out gets the tour, and Log gets warnings.
 	Out, Log io.Writer
 }
@@ -51,7 +52,7 @@ func Run(ctx context.Context, config Config) error {
 	defer stop()
 	var tourErr error
 	err = local.Run(lakeCtx, server, local.Config{
-		KafkaListen: anyPort, InMemory: true, Progress: screen, Logger: logger,
+		Config: node.Config{Extensions: config.Extensions}, KafkaListen: anyPort, InMemory: true, Progress: screen, Logger: logger,
 		Started: func(ctx context.Context, servers local.Servers) {
 			defer stop()
 			t := tour{Config: config, screen: screen, servers: servers, api: client.Client{URL: server.URL(), Token: config.Token}}

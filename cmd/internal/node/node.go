@@ -25,6 +25,12 @@ import (
 // Giving up on a job is as safe as a kill.
 const stopTimeout = 4 * time.Second
 
+// Extensions are what a user's own build adds.
+type Extensions struct {
+	Connectors []connectors.Connector
+	Processors []*streams.Processor
+}
+
 // Config is what a node needs beside its lake.
 type Config struct {
 	// Dir holds caches, the node's name and, unless Lake.Key is set, the lake's key.
@@ -35,8 +41,7 @@ type Config struct {
 	OwnsKey bool
 	// Throwaway is true for a lake that will not come back, and so must leave nothing in its sources.
 	Throwaway bool
-	// Connectors are a user's own, beside the built-in ones.
-	Connectors []connectors.Connector
+	Extensions
 	// Warnings are shown in every status.
 	Warnings []string
 	// Ready, if set, is called once the API answers.
@@ -135,6 +140,9 @@ func (n *Node) run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer service.Views.Close()
+	if err := service.Views.AddProcessors(ctx, filepath.Join(config.Dir, "processors"), config.Processors...); err != nil {
+		return err
+	}
 	if err := n.checkWarehouse(ctx, service); err != nil {
 		return err
 	}

@@ -24,6 +24,8 @@ type Version struct {
 	Created  time.Time  `json:"created"`
 	// Pins has one entry for each view that SQL names.
 	Pins []Pin `json:"pins,omitempty"`
+	// Processor is set if the rows come from Go code.
+	Processor *Processor `json:"processor,omitempty"`
 }
 
 // A Definition is all that one job is told.

@@ -102,7 +102,13 @@ func (j Job) runOnce(ctx context.Context, forced string) error {
 	return workers.Wait()
 }
 
-func (j Job) group() streams.Group { return j.Lake.Group(j.Definition.View, j.Definition.Number) }
+func (j Job) group() streams.Group {
+	group := j.Lake.Group(j.Definition.View, j.Definition.Number)
+	if j.Definition.Processor != nil {
+		return group.Output()
+	}
+	return group
+}
 
 // prepare returns the version's private state, made afresh if what is stored cannot go on.
 func (j Job) prepare(ctx context.Context, planned *warehouse.Plan, tables []streams.TableState, reason string) (*warehouse.State, label, error) {

@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -73,16 +74,18 @@ func resolveAll(ctx context.Context, lake *streams.Lake, query *plan.Query, refs
 }
 
 func newestOf(ctx context.Context, lake *streams.Lake, query *plan.Query, ref plan.Ref) (streams.Checkpoint, error) {
-	var sources []string
-	for _, source := range streams.NewStore[struct{ Name string }](lake, "source").All() {
-		sources = append(sources, source.Name)
-	}
-	if !slices.Contains(sources, ref.Source) {
-		cause, cure, _ := strings.Cut(streams.Unknown("source", ref.Source, sources, "SQL reads only views, and tables of the sources in `datasponge source list`").Error(), "; ")
-		return streams.Checkpoint{}, query.RefuseTable(ref, cause, cure)
+	if sources := lake.Sources(); !slices.Contains(sources, ref.Source) && !isProcessorOutput(lake, ref.Source) {
+		cure := "SQL reads only views, and tables of the sources in `datasponge source list`"
+		if nearest := plan.Nearest(ref.Source, sources); nearest != "" {
+			cure += fmt.Sprintf("; did you mean %q?", nearest)
+		}
+		return streams.Checkpoint{}, query.RefuseTable(ref, fmt.Sprintf("there is no source %q", ref.Source), cure)
 	}
 	history := lake.History(ref.Source)
 	err := history.Sync(ctx)
+	if err == nil && history.Newest().Number == 0 && isProcessorOutput(lake, ref.Source) {
+		err = query.RefuseTable(ref, "Go processor "+ref.Source+" has not started yet", "`datasponge status` says what it waits for")
+	}
 	return history.Newest(), err
 }
 
