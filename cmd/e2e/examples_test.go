@@ -53,12 +53,10 @@ func TestPythonConsumerArrivesAtTheSourcesRows(t *testing.T) {
 
 func TestOwnConnectorFeedsAView(t *testing.T) {
 	t.Parallel()
-	binary, notes := filepath.Join(t.TempDir(), "datasponge"), t.TempDir()
-	output, err := exec.CommandContext(t.Context(), "go", "build", "-o", binary, "../../docs/examples/connector").CombinedOutput()
-	require.NoError(t, err, "%s", output)
+	notes := t.TempDir()
 	lake := laketest.Serve(t)
 	require.Contains(t, lake.Fails("source", "add", "notes", "folder://"+notes), "no connector reads folder://")
-	lake.Program = binary
+	lake.Program = laketest.Build(t, "docs/examples/connector")
 	lake.Restart(syscall.SIGTERM)
 
 	for name, content := range map[string]string{"milk": "TODO: buy", "done": "nothing"} {

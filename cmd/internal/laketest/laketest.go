@@ -17,37 +17,51 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/data-sponge/datasponge/deploy/deploytest"
 )
 
-var buildDir string
+var (
+	builds   sync.Map
+	buildDir = sync.OnceValues(func() (string, error) { return os.MkdirTemp("", "laketest-") })
+)
 
-// Main runs the tests, then removes the binary and the shared servers.
+// Main runs the tests, then removes the binaries and the shared servers.
 func Main(m *testing.M) {
 	deploytest.Main(m)
-	os.RemoveAll(buildDir)
+	if dir, err := buildDir(); err == nil {
+		os.RemoveAll(dir)
+	}
 }
 
 // Binary is the program under test: DATASPONGE_BINARY, or else one built on first use.
 func Binary(t testing.TB) string {
 	t.Helper()
-	path, err := build()
-	if err != nil {
-		t.Fatal(err)
+	given := os.Getenv("DATASPONGE_BINARY")
+	if given == "" {
+		return Build(t, "cmd/datasponge")
 	}
+	path, err := filepath.Abs(given)
+	require.NoError(t, err)
 	return path
 }
 
-var build = sync.OnceValues(func() (path string, err error) {
-	if given := os.Getenv("DATASPONGE_BINARY"); given != "" {
-		return filepath.Abs(given)
-	}
-	if buildDir, err = os.MkdirTemp("", "laketest-"); err != nil {
-		return "", err
-	}
-	path = filepath.Join(buildDir, "datasponge")
-	if output, err := exec.Command("go", "build", "-o", path, "github.com/data-sponge/datasponge/cmd/datasponge").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build datasponge: %s", cmp.Or(string(output), err.Error()))
-	}
-	return path, nil
-})
+// Build returns the program in a folder of this module, built on first use.
+func Build(t testing.TB, folder string) string {
+	t.Helper()
+	build, _ := builds.LoadOrStore(folder, sync.OnceValues(func() (string, error) {
+		dir, err := buildDir()
+		if err != nil {
+			return "", err
+		}
+		path := filepath.Join(dir, filepath.Base(folder))
+		if output, err := exec.Command("go", "build", "-o", path, "github.com/data-sponge/datasponge/"+folder).CombinedOutput(); err != nil {
+			return "", fmt.Errorf("build %s: %s", folder, cmp.Or(string(output), err.Error()))
+		}
+		return path, nil
+	}))
+	path, err := build.(func() (string, error))()
+	require.NoError(t, err)
+	return path
+}
