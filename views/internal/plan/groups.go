@@ -56,7 +56,7 @@ func (c *compiler) groupRows(s *pg.SelectStmt, keys []*pg.Node) (*relation, erro
 	l := c.newLift(inner)
 	l.replace(s, func(node *pg.Node) bool {
 		// A key such as unnest(tags) multiplies the rows before they are grouped.
-		return node.GetSubLink() != nil || indexOf(keys, node) >= 0 && calls([]*pg.Node{node}, c.catalog.SetReturning)
+		return node.GetSubLink() != nil || c.asComparison(node) != nil || indexOf(keys, node) >= 0 && calls([]*pg.Node{node}, c.catalog.SetReturning)
 	})
 	summable = summable && !calls(s.TargetList, c.catalog.SetReturning)
 	if !summable && len(keys) > 0 {
@@ -147,6 +147,14 @@ func (c *compiler) followsFromKeys(column *pg.Node, keys []*pg.Node) bool {
 
 // groupThenRows keeps the groups in a stage, and applies HAVING and the subqueries to its rows.
 func (c *compiler) groupThenRows(s *pg.SelectStmt) (*relation, error) {
+	if err := c.stageGroups(s); err != nil {
+		return nil, err
+	}
+	return c.rows(s)
+}
+
+// stageGroups leaves a statement that reads its groups from a stage, with HAVING as its WHERE.
+func (c *compiler) stageGroups(s *pg.SelectStmt) error {
 	having := s.HavingClause
 	l := c.liftBelow(s)
 	s.WhereClause, l.inner.HavingClause = having, nil
@@ -157,9 +165,6 @@ func (c *compiler) groupThenRows(s *pg.SelectStmt) (*relation, error) {
 		c.catalog.Aggregates = append(slices.Clip(c.catalog.Aggregates), "count")
 	}
 	groups, err := l.finish()
-	if err != nil {
-		return nil, err
-	}
 	s.FromClause = []*pg.Node{groups}
-	return c.rows(s)
+	return err
 }

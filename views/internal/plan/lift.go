@@ -135,8 +135,9 @@ func (c *compiler) use(made *relation, alias string) *pg.Node {
 }
 
 // extract replaces one of a statement's FROM items by a stage of its rows that meet the conditions.
-func (c *compiler) extract(s *pg.SelectStmt, item *pg.Node, conditions []*pg.Node) error {
-	if table := item.GetRangeVar(); table != nil && c.relations[table.Relname].staged && len(conditions) == 0 {
+// The stage also computes the given parts of the statement.
+func (c *compiler) extract(s *pg.SelectStmt, item *pg.Node, conditions []*pg.Node, computed ...*pg.Node) error {
+	if table := item.GetRangeVar(); table != nil && c.relations[table.Relname].staged && len(conditions)+len(computed) == 0 {
 		return nil
 	}
 	inner := selectFrom(&pg.Node{Node: item.Node})
@@ -145,7 +146,7 @@ func (c *compiler) extract(s *pg.SelectStmt, item *pg.Node, conditions []*pg.Nod
 	}
 	item.Node = nil
 	l := c.newLift(inner)
-	l.replace(s, nil)
+	l.replace(s, func(node *pg.Node) bool { return slices.Contains(computed, node) })
 	staged, err := l.finish()
 	item.Node = staged.GetNode()
 	return err

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -19,21 +20,33 @@ type linker struct {
 	driver *pg.RangeVar
 	// small is true if the driver has one row, so that touching all of it costs nothing.
 	small bool
-	// unlinked is true once a table is found whose every change matters to every row.
-	unlinked bool
+	// unlinked is true once a table is found whose every change matters to every row, and byClock if the clock is one.
+	unlinked, byClock bool
 	// keys are the driver's expressions that link it to the tables.
 	keys []*pg.Node
 }
 
 // joined links the right side of an outer or lateral join.
 func (k *linker) joined(s *pg.SelectStmt, join *pg.JoinExpr) error {
+	// A condition with a subquery that is about the right side alone is applied to that side first.
+	var own, shared []*pg.Node
+	for _, condition := range conjuncts(join.Quals) {
+		if hasSubquery(condition) && len(freeIn(condition)) > 0 && refersOnlyTo(condition, definedIn(join.Rarg)...) {
+			own = append(own, condition)
+		} else {
+			shared = append(shared, condition)
+		}
+	}
 	switch right := join.Rarg; {
 	case right.GetRangeFunction() != nil || !readsTables(right):
 		return nil
 	case right.GetRangeSubselect() != nil && len(freeIn(right)) > 0:
 		return k.correlated(right.GetRangeSubselect().Subquery.GetSelectStmt())
-	case right.GetRangeVar() == nil:
-		if err := k.extract(s, right, nil); err != nil {
+	case right.GetRangeVar() == nil || len(own) > 0:
+		if len(own) > 0 {
+			join.Quals = cmp.Or(conjunction(shared), expression("true"))
+		}
+		if err := k.extract(s, right, own); err != nil {
 			return err
 		}
 	}
@@ -61,7 +74,9 @@ func (k *linker) link(table *pg.RangeVar, conditions []*pg.Node, rare bool) erro
 	k.stage.lookUp(k.driver.Relname, ours...)
 	k.stage.lookUp(table.Relname, theirs...)
 	// A table that is read without an index is read whole for each row, unless it is a stage's summary.
-	k.unlinked = k.unlinked || len(ours) == 0 && !rare && (!k.small || !k.relations[table.Relname].reduced)
+	if read := k.relations[table.Relname]; len(ours) == 0 && !rare && (!k.small || !read.reduced) {
+		k.unlinked, k.byClock = true, k.byClock || read.clockValue != nil
+	}
 	moved := &pg.Node{Node: &pg.Node_RangeVar{RangeVar: &pg.RangeVar{Relname: Moved, Inh: true, Relpersistence: "p", Alias: table.Alias}}}
 	return k.touch(table.Relname, conditions, moved)
 }
@@ -102,7 +117,7 @@ func (k *linker) subqueries(s *pg.SelectStmt) (err error) {
 			return false
 		}
 		var done bool
-		if done, err = k.comparison(node.GetAExpr()); done || err != nil {
+		if done, err = k.comparison(node); done || err != nil {
 			return false
 		}
 		link := node.GetSubLink()
@@ -210,56 +225,4 @@ func (k *linker) membership(node *pg.Node, values *pg.SelectStmt, filters bool) 
 		node.Node = expression("CASE WHEN $1 THEN true WHEN $2 OR $3 THEN NULL ELSE false END", tests...).Node
 	}
 	return nil
-}
-
-// comparison links a comparison of the driver with a single value, such as an average of a table.
-// When that value moves, only the rows between the old and the new one can change their answer.
-func (k *linker) comparison(test *pg.A_Expr) (done bool, err error) {
-	if test.GetKind() != pg.A_Expr_Kind_AEXPR_OP || test.Lexpr == nil || !slices.Contains([]string{"<", "<=", "=", "<>", ">=", ">"}, lastName(test.Name)) {
-		return false, nil
-	}
-	ours, theirs := test.Lexpr, test.Rexpr
-	if hasSubquery(ours) {
-		ours, theirs = theirs, ours
-	}
-	value := theirs
-	if cast := theirs.GetTypeCast(); cast != nil && slices.Contains([]string{"numeric", "float8"}, lastName(cast.TypeName.Names)) {
-		value = cast.Arg
-	}
-	link := value.GetSubLink()
-	if link.GetSubLinkType() != pg.SubLinkType_EXPR_SUBLINK || len(freeIn(link)) > 0 || !readsTables(link) ||
-		hasSubquery(ours) || ours.GetRowExpr() != nil || k.isGrouped(selectOf(ours)) || len(windowsOf(selectOf(ours))) > 0 ||
-		!slices.Equal(freeIn(ours), []string{visibleName(k.driver)}) {
-		return false, nil
-	}
-	subquery := link.Subselect.GetSelectStmt()
-	made, err := k.stageBranch(subquery)
-	if err != nil {
-		return true, err
-	}
-	if !made.single {
-		return true, k.link(subquery.FromClause[0].GetRangeVar(), nil, false)
-	}
-	moved := proto.CloneOf(theirs)
-	eachNode(moved, func(node *pg.Node) bool {
-		if node.GetSubLink() != nil {
-			node.Node = columnNamed(position(0)).Node
-		}
-		return true
-	})
-	k.keys = append(k.keys, ours)
-	k.stage.lookUp(k.driver.Relname, k.indexOn(nil, k.driver, ours)...)
-	least, greatest := "(SELECT $2 FROM "+Moved+" ORDER BY 1 LIMIT 1)", "(SELECT $2 FROM "+Moved+" ORDER BY 1 DESC LIMIT 1)"
-	for _, condition := range []string{
-		"$1 >= " + least + " AND $1 <= " + greatest,
-		// The comparison's collation may order the two the other way.
-		"$1 >= " + greatest + " AND $1 <= " + least,
-		// A value that comes from NULL, or goes to it, changes every answer.
-		"(SELECT count(c1) FROM " + Moved + ") = 1",
-	} {
-		if err := k.touch(made.Name, []*pg.Node{expression(condition, ours, moved)}); err != nil {
-			return true, err
-		}
-	}
-	return true, nil
 }

@@ -133,7 +133,8 @@ func widthOf(s *pg.SelectStmt) int { return max(len(firstBranch(s).TargetList), 
 
 func hasSubquery(root proto.Message) bool { return len(all[*pg.SubLink](root)) > 0 }
 
-func readsTables(root proto.Message) bool { return len(all[*pg.RangeVar](root)) > 0 }
+// readsTables counts the clock as a table.
+func readsTables(root proto.Message) bool { return len(all[*pg.RangeVar](root)) > 0 || readsNow(root) }
 
 // The functions below need a tree that has been normalized.
 

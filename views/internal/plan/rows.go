@@ -46,7 +46,9 @@ func (c *compiler) rows(s *pg.SelectStmt) (*relation, error) {
 		}
 	}
 	s.WhereClause = conjunction(kept)
-	if err := c.extract(s, base, pushed); err != nil {
+	// As a column, an expression can be indexed even if it depends on the time zone.
+	computed := slices.DeleteFunc(c.comparedIn(s), func(value *pg.Node) bool { return value.GetColumnRef() != nil || !refersOnlyTo(value, inBase...) })
+	if err := c.extract(s, base, pushed, computed...); err != nil {
 		return nil, err
 	}
 	driver := base.GetRangeVar()
@@ -61,7 +63,11 @@ func (c *compiler) rows(s *pg.SelectStmt) (*relation, error) {
 		return nil, err
 	}
 	if k.unlinked {
-		return c.add(&Stage{Strategy: InFull, Does: k.stage.Does, Reason: unlinkedTable, Lookups: k.stage.Lookups}, s)
+		reason := unlinkedTable
+		if k.byClock {
+			reason = clockReading
+		}
+		return c.add(&Stage{Strategy: InFull, Does: k.stage.Does, Reason: reason, Lookups: k.stage.Lookups}, s)
 	}
 	k.stage.Key = c.spell(k.keys...)
 	return c.addKeyed(k.stage, s, driver, Hash)
@@ -156,8 +162,12 @@ func (c *compiler) flatten(s *pg.SelectStmt, item *pg.Node) error {
 // splitTails returns the smallest base for which every tail above it, and every subquery, refers to no other tail.
 func (c *compiler) splitTails(s *pg.SelectStmt, from *pg.Node) (base *pg.Node, tails []*pg.JoinExpr) {
 	var dependents []proto.Message
-	for _, link := range all[*pg.SubLink](list(append(slices.Clone(s.TargetList), s.WhereClause)...)) {
+	above := list(append(slices.Clone(s.TargetList), s.WhereClause)...)
+	for _, link := range all[*pg.SubLink](above) {
 		dependents = append(dependents, link)
+	}
+	for _, value := range c.comparedIn(above) {
+		dependents = append(dependents, value)
 	}
 	for base = from; c.isTail(base); base = base.GetJoinExpr().Larg {
 		join := base.GetJoinExpr()

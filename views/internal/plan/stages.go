@@ -39,6 +39,8 @@ type Stage struct {
 	SQL string
 	// Reads names the relations that SQL reads.
 	Reads []string
+	// ReadsClock is true if the stage must be run again even when none of those has changed.
+	ReadsClock bool
 	// Lookups are the lists of expressions by which the stage finds a relation's rows.
 	Lookups map[string][][]string
 
@@ -54,7 +56,7 @@ type Stage struct {
 
 // A Builder makes the tables of stages as they are planned, so that Postgres can check each step.
 type Builder interface {
-	// Add makes an empty table for the stage's rows.
+	// Add makes an empty table for the stage's rows. It returns ErrClock for one that reads the clock and does not say so.
 	Add(stage *Stage) (schema, table string, err error)
 	// Describe returns what kind each of a query's columns is.
 	Describe(sql string) ([]ColumnKind, error)
@@ -86,6 +88,9 @@ type relation struct {
 	staged bool
 	// single is true if it never has more than one row, and reduced if its rows stand for groups.
 	single, reduced bool
+	// timed is true if its rows depend on the clock, and clockValue is set if it holds nothing but such a value.
+	timed      bool
+	clockValue *pg.Node
 	// spelled has the query's own words for each of a stage's columns.
 	spelled []string
 }
@@ -107,6 +112,14 @@ type compiler struct {
 // Split plans the query as stages, of which the last gives its result. An error that is an
 // *Obstacle means that it must be run whole. Any other is the builder's.
 func (r *Resolved) Split(catalog Catalog, builder Builder) ([]*Stage, error) {
+	return r.split(catalog, builder, func(c *compiler, root *pg.SelectStmt) error {
+		c.isolateClock(root)
+		_, err := c.compile(root)
+		return err
+	})
+}
+
+func (r *Resolved) split(catalog Catalog, builder Builder, compile func(*compiler, *pg.SelectStmt) error) ([]*Stage, error) {
 	c := &compiler{catalog: catalog, builder: builder, relations: map[string]*relation{}, shared: map[*pg.CommonTableExpr]*relation{}}
 	for _, input := range catalog.Inputs {
 		c.relations[input.Name] = &relation{Relation: input}
@@ -120,8 +133,7 @@ func (r *Resolved) Split(catalog Catalog, builder Builder) ([]*Stage, error) {
 		return nil, err
 	}
 	c.needsOrder = c.dependsOnOrder(root)
-	_, err = c.compile(root)
-	if errors.Is(err, errUnfaithful) {
+	if err = compile(c, root); errors.Is(err, errUnfaithful) {
 		err = obstacle(err.Error())
 	}
 	return c.stages, err
@@ -134,6 +146,8 @@ func (c *compiler) compile(s *pg.SelectStmt) (*relation, error) {
 		return nil, errTooManyStages
 	}
 	switch {
+	case c.isClockQuery(s):
+		return c.clock(s)
 	case s.LimitCount != nil || s.LimitOffset != nil:
 		return c.limit(s)
 	case s.Larg != nil:
@@ -167,14 +181,19 @@ func (c *compiler) add(stage *Stage, s *pg.SelectStmt) (made *relation, err erro
 	if stage.SQL, err = deparse(s); err != nil {
 		return nil, err
 	}
-	made = &relation{staged: true, reduced: true, Relation: Relation{Columns: []string{Hash}}}
+	made = &relation{staged: true, reduced: true, timed: stage.ReadsClock, Relation: Relation{Columns: []string{Hash}}}
 	for _, use := range all[*pg.RangeVar](s) {
 		if !slices.Contains(stage.Reads, use.Relname) {
 			stage.Reads = append(stage.Reads, use.Relname)
 			made.reduced = made.reduced && c.relations[use.Relname].reduced
+			made.timed = made.timed || c.relations[use.Relname].timed
 		}
 	}
-	if stage.Strategy == InFull && !made.reduced {
+	if made.timed && stage.Delta != nil && len(stage.Delta.Scanned) > 0 {
+		// Each tick would read a whole table.
+		return nil, ErrClock
+	}
+	if stage.Strategy == InFull && !made.reduced && !stage.ReadsClock {
 		// The stages before it would only add their cost to that of a run over all the rows.
 		return nil, &Obstacle{Construct: stage.Reason, Rewrite: rewrites[stage.Reason]}
 	}
@@ -264,6 +283,7 @@ const (
 	ungroupedAggregate  = "an aggregate with no GROUP BY that is no count, exact sum, min or max"
 	unboundedOffset     = "OFFSET without LIMIT"
 	unlinkedTable       = "an outer join or subquery that no equality ties to the outer row"
+	clockReading        = "a reading of the clock that is no plain comparison with a row's value"
 )
 
 // RewriteFor says how to do without the Reason of a stage.
@@ -272,6 +292,7 @@ func RewriteFor(reason string) string { return rewrites[reason] }
 var rewrites = map[string]string{
 	unpartitionedWindow: "give every window a PARTITION BY column in common, or compute a grand total in a second view and join it when reading",
 	ungroupedAggregate:  "add a GROUP BY; for count(DISTINCT x), count the rows of a SELECT DISTINCT x; for a sum of floats, cast them to numeric",
+	clockReading:        "compare a column with the clock, as in placed > now() - interval '1 hour'; or keep the time as a column, and use now() when reading the view",
 	unboundedOffset:     "add a LIMIT",
 	unlinkedTable:       "add an equality between the two, or compute the shared value in a second view and join it when reading",
 }

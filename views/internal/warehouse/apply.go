@@ -26,7 +26,7 @@ type Result struct {
 // Apply brings the result up to the offsets in to, in one transaction. A partition that to leaves out stays where it is.
 //
 // It returns ErrStale unless the generation is current, from is what has been applied and to has been staged.
-// With nothing new to apply, it runs a Full or failed query again.
+// With nothing new to apply, it reads the clock again, or runs a Full or failed query again.
 func (w *Warehouse) Apply(ctx context.Context, p *Plan, generation int64, from, to Offsets, position []byte) (Result, error) {
 	a := &applier{plan: p, prog: p.program, generation: generation, from: from, to: Offsets{}, position: position}
 	maps.Copy(a.to, from)
@@ -209,7 +209,7 @@ var errInconsistent = errors.New("the result or its state had been altered")
 
 // applyDelta either applies the batch, or changes nothing and sets the result's Fallback.
 func (a *applier) applyDelta(ctx context.Context, spans []span, records int64) error {
-	if records == 0 {
+	if records == 0 && !a.plan.ReadsClock {
 		return nil
 	}
 	// A join that no index serves can be far slower than the query itself. Cutting it short bounds the loss.
@@ -218,7 +218,7 @@ func (a *applier) applyDelta(ctx context.Context, spans []span, records int64) e
 	batch.Queue(fixed("planner_use_indexes"), fmt.Sprint(min(limit, 24*time.Hour).Milliseconds()))
 	foldings := queueFolds(&batch, a.prog.deltas, spans)
 	for _, next := range a.prog.steps {
-		if slices.ContainsFunc(next.inputs, func(input int) bool { return len(spans[input].partitions) > 0 }) {
+		if slices.ContainsFunc(next.inputs, func(input int) bool { return input == theClock || len(spans[input].partitions) > 0 }) {
 			batch.Queue(next.sql).QueryRow(func(row pgx.Row) error {
 				var consistent bool
 				err := row.Scan(&consistent)

@@ -12,7 +12,12 @@ import (
 type generator struct {
 	*rand.Rand
 	aliases int
+	// clock adds uses of tick.
+	clock bool
 }
+
+// tick is a small integer, or NULL, that is new in each transaction.
+const tick = "nullif(extract(microseconds FROM now())::integer % 6 - 1, 4)"
 
 // A visible is a FROM item, as the expressions that give its integers and its text.
 type visible struct {
@@ -90,6 +95,9 @@ func (g *generator) joinKind() string {
 func (g *generator) comparison() string { return g.pick("=", "<>", "<", "<=", ">", ">=") }
 
 func (g *generator) plainCondition(items []visible) string {
+	if g.clock && g.IntN(4) > 0 {
+		return fmt.Sprintf(g.pick("%s %s %s", "%s %s %s", "%[3]s %[2]s %[1]s", "%[1]s %[2]s %[3]s + 1", "%[1]s - %[3]s %[2]s 1"), g.integer(items), g.comparison(), tick)
+	}
 	switch g.IntN(4) {
 	case 0:
 		return g.column(items) + g.pick(" IS NULL", " IS NOT NULL", " IS NOT NULL")
@@ -155,7 +163,11 @@ func (g *generator) query(depth int) string {
 		return fmt.Sprintf("WITH %[1]s AS (%[2]s) SELECT one.i, two.j, two.s FROM %[1]s one %[3]s %[1]s two USING (%[4]s)", name, g.query(depth-1), g.joinKind(), g.pick("i", "j", "s"))
 	}
 	from, items := g.from(depth, 3)
-	body := " FROM " + from + g.sometimes(50, func() string { return " WHERE " + g.condition(depth, items) })
+	filtered := 50
+	if g.clock {
+		filtered = 80
+	}
+	body := " FROM " + from + g.sometimes(filtered, func() string { return " WHERE " + g.condition(depth, items) })
 	distinct, i, j, s, tail := "", g.integer(items), g.integer(items), g.text(items), ""
 	switch roll := g.IntN(100); {
 	case roll < 30:

@@ -129,8 +129,7 @@ func (p *planner) plan(ctx context.Context, tables map[plan.Ref]schemas.Table) (
 	if err := p.createView(ctx, view, result); err != nil {
 		return nil, err
 	}
-	schemaNames := append(mapped(p.shadows, func(s *shadow) string { return s.schema }), p.scratch, privateSchema)
-	found, err := guard{query: p.query, schemas: schemaNames}.check(ctx, p.tx, view)
+	found, err := p.guard().check(ctx, p.tx, view)
 	if err != nil {
 		return nil, err
 	}
@@ -161,6 +160,10 @@ func (p *planner) plan(ctx context.Context, tables map[plan.Ref]schemas.Table) (
 	p.collectDefinitions(sql, result)
 	result.Fingerprint = fingerprint(result)
 	return result, nil
+}
+
+func (p *planner) guard() guard {
+	return guard{query: p.query, schemas: append(mapped(p.shadows, func(s *shadow) string { return s.schema }), p.scratch, privateSchema)}
 }
 
 func (p *planner) begin(ctx context.Context) error {

@@ -105,7 +105,7 @@ func TestPlanExplainsFull(t *testing.T) {
 		"SELECT sum(cents::float8) FROM src.orders":                              "no GROUP BY",
 		"SELECT id FROM src.orders OFFSET 1":                                     "OFFSET without LIMIT",
 		"SELECT rank() OVER (ORDER BY cents) FROM src.orders":                    "PARTITION BY",
-		"SELECT id FROM src.orders WHERE placed > now()":                         "the clock",
+		"SELECT id FROM src.orders WHERE now() - placed < '1 day'":               "the clock",
 		"SELECT age(placed) FROM src.orders":                                     "the clock",
 		"SELECT localtime":                                                       "the clock",
 		"SELECT 'now'::text::date":                                               "the clock",

@@ -22,27 +22,35 @@ const (
 // that fell back to a run in full, so no fallback can hide a wrong stage.
 func TestRandomQueries(t *testing.T) {
 	t.Parallel()
+	randomRounds(t, *queries, 4, func(_ *lab, chance *rand.Rand) (*generator, func(*labView)) {
+		return &generator{Rand: chance}, (*labView).check
+	})
+}
+
+// randomRounds requires that fewer than one query in oneIn is full. prepare says, for each round, how to make queries and check them.
+func randomRounds(t *testing.T, count, oneIn int, prepare func(*lab, *rand.Rand) (*generator, func(*labView))) {
 	setup := readSections(t, "testdata/differential.sql")[0].sql
 	var mu sync.Mutex
 	strategies, reasons := map[string]int{}, map[string]int{}
 	t.Cleanup(func() {
 		t.Logf("strategies: %v; reasons for full: %v", strategies, reasons)
 		total := strategies[Delta] + strategies[Keyed] + strategies[Full]
-		require.Less(t, strategies[Full], max(total/4, queriesPerRound/2), "most queries must run without full")
+		require.Less(t, strategies[Full], max(total/oneIn, queriesPerRound/2), "most queries must run without full")
 	})
-	for round := range (*queries + queriesPerRound - 1) / queriesPerRound {
+	for round := range (count + queriesPerRound - 1) / queriesPerRound {
 		t.Run(fmt.Sprintf("seed-%d-round-%d", *seed, round), func(t *testing.T) {
 			t.Parallel()
 			chance := rand.New(rand.NewPCG(*seed, uint64(round)))
 			l := newLab(t, setup)
 			l.exec("SET synchronous_commit = off; SET jit = off")
+			random, check := prepare(l, chance)
 			for range chance.IntN(8) {
 				l.change(randomChanges(chance))
 			}
 			var views []*labView
 			for i := range queriesPerRound {
-				v := l.view(fmt.Sprintf("view%d", i), (&generator{Rand: chance}).query(1+chance.IntN(2)))
-				v.check()
+				v := l.view(fmt.Sprintf("view%d", i), random.query(1+chance.IntN(2)))
+				check(v)
 				mu.Lock()
 				if strategies[v.plan.Strategy]++; v.plan.Strategy == Full {
 					reasons[v.plan.Reason]++
@@ -55,7 +63,7 @@ func TestRandomQueries(t *testing.T) {
 					l.change(randomChanges(chance))
 				}
 				for _, v := range views {
-					v.check()
+					check(v)
 				}
 			}
 		})

@@ -32,11 +32,32 @@ type stageBuilder struct {
 	ctx     context.Context
 	planner *planner
 	objects objects
-	built   []builtStage
+	// readsClock is true if the query does, so that any stage might.
+	readsClock bool
+	built      []builtStage
+}
+
+// checkClock has Postgres confirm that a stage which is kept by its changes does not read the clock.
+func (b *stageBuilder) checkClock(stage *plan.Stage) error {
+	if !b.readsClock || stage.ReadsClock {
+		return nil
+	}
+	view := b.objects.schema + ".clockless"
+	if err := run(b.ctx, b.planner.tx, "CREATE OR REPLACE VIEW "+view+" AS SELECT FROM ("+stage.SQL+") AS stage"); err != nil {
+		return err
+	}
+	found, err := b.planner.guard().check(b.ctx, b.planner.tx, view)
+	if err == nil && found.readsClock {
+		return plan.ErrClock
+	}
+	return err
 }
 
 func (b *stageBuilder) Add(stage *plan.Stage) (schema, table string, err error) {
 	columns, err := describeStatement(b.ctx, b.planner.tx, stage.SQL)
+	if err == nil {
+		err = b.checkClock(stage)
+	}
 	if err != nil {
 		return "", "", err
 	}
@@ -78,6 +99,8 @@ type stageSQL struct {
 	Driver, KeyColumn, Rerun string
 	// Wanted gives every row: its hash, then its columns.
 	Wanted string
+	// Always is true if the stage is run with nothing pending too.
+	Always bool
 	Feeds  []handover
 	Signs  map[string]int
 
@@ -96,7 +119,7 @@ func (s builtStage) compile(o objects) *stageSQL {
 	table, positions := o.schema+"."+s.name, numbered("c", s.width)
 	sql := &stageSQL{
 		Result: resultSQL{Table: table, Stored: positions, Positions: positions}, Pending: table + "_pending",
-		KeyColumn: s.KeyColumn, Rerun: s.Rerun, Signs: map[string]int{plan.Added: 1, plan.Removed: -1},
+		KeyColumn: s.KeyColumn, Rerun: s.Rerun, Always: s.ReadsClock, Signs: map[string]int{plan.Added: 1, plan.Removed: -1},
 	}
 	pending, pendingWidth := "SELECT 0::bigint", 1
 	if s.Delta != nil {
@@ -145,9 +168,12 @@ func (s builtStage) termsFor(relation string) []plan.Term {
 // A step is the statement that applies one stage.
 type step struct {
 	sql string
-	// inputs are those whose changes can reach the stage.
+	// inputs are those whose changes can reach the stage. They include theClock.
 	inputs []int
 }
+
+// theClock stands among a step's inputs for the clock, which has changed in every batch.
+const theClock = -1
 
 // addStages gives the program its stages. The last writes the result, and needs no table of its own.
 // The stages' SQL names the scratch schema.
@@ -184,6 +210,9 @@ func (prog *program) addStages(stages []builtStage, scratch string) {
 		for _, table := range sql.state {
 			table.query = moved(table.query)
 			prog.state = append(prog.state, table)
+		}
+		if stage.ReadsClock {
+			reached[stage.name] = []int{theClock}
 		}
 		for _, relation := range stage.Reads {
 			reached[stage.name] = append(reached[stage.name], reached[relation]...)

@@ -60,7 +60,7 @@ func (p *planner) chooseStrategy(ctx context.Context, sql string, found facts, r
 		return err
 	}
 	if inTheWay != nil {
-		return p.chooseStages(ctx, compileFull(scratch, result, sql), found, result)
+		return p.chooseStages(ctx, scratch, sql, found, result)
 	}
 	delta, err := derive(result.program, found, result)
 	if err != nil {
@@ -87,9 +87,20 @@ func (p *Plan) warnOfScans(delta *plan.Delta, names []string) {
 }
 
 // chooseStages splits a query that is not one delta, or else leaves it to be run whole.
-func (p *planner) chooseStages(ctx context.Context, trial *program, found facts, result *Plan) error {
-	builder := &stageBuilder{ctx: ctx, planner: p, objects: trial.objects}
-	inTheWay, err := asObstacle(attempt(ctx, p.tx, func() error { return p.tryStages(ctx, trial, builder, found, result) }))
+func (p *planner) chooseStages(ctx context.Context, scratch objects, sql string, found facts, result *Plan) error {
+	var builder *stageBuilder
+	splitBy := func(split splitter) (*plan.Obstacle, error) {
+		builder = &stageBuilder{ctx: ctx, planner: p, objects: scratch, readsClock: result.ReadsClock}
+		trial := compileFull(scratch, result, sql)
+		return asObstacle(attempt(ctx, p.tx, func() error { return p.tryStages(ctx, trial, split, builder, found, result) }))
+	}
+	inTheWay, err := splitBy((*plan.Resolved).Split)
+	if inTheWay != nil && result.ReadsClock {
+		first := inTheWay
+		if inTheWay, err = splitBy((*plan.Resolved).SplitBelowClock); inTheWay != nil {
+			inTheWay = first
+		}
+	}
 	if err != nil {
 		return err
 	}
@@ -99,7 +110,7 @@ func (p *planner) chooseStages(ctx context.Context, trial *program, found facts,
 		return nil
 	}
 	result.program.addStages(builder.built, p.scratch)
-	result.Stages = describeStages(builder.built, trial.objects, result.Inputs)
+	result.Stages = describeStages(builder.built, scratch, result.Inputs)
 	result.Strategy, result.Reason = Delta, "each stage's change follows from the changes to what it reads"
 	for i, stage := range builder.built {
 		switch {
@@ -113,18 +124,23 @@ func (p *planner) chooseStages(ctx context.Context, trial *program, found facts,
 			result.Reason = fmt.Sprintf("stage %d has %s, and so reads all the rows of the stages before it", i+1, stage.Reason)
 		}
 	}
+	if result.ReadsClock && result.Strategy != Full {
+		result.Reason += "; the clock is read for each batch and on a timer, and touches the rows that it has passed"
+	}
 	return nil
 }
 
-func (p *planner) tryStages(ctx context.Context, trial *program, builder *stageBuilder, found facts, result *Plan) error {
-	if result.ReadsClock {
-		return &plan.Obstacle{Construct: "a reading of the clock", Rewrite: "keep the time as a column, and compare it with now() when reading the view"}
-	}
+type splitter func(*plan.Resolved, plan.Catalog, plan.Builder) ([]*plan.Stage, error)
+
+func (p *planner) tryStages(ctx context.Context, trial *program, split splitter, builder *stageBuilder, found facts, result *Plan) error {
 	resolved, err := plan.Resolve(trial.query)
 	if err != nil {
 		return err
 	}
-	if _, err := resolved.Split(catalogOf(trial, found, result), builder); err != nil {
+	if result.ReadsClock && (len(result.Inputs) == 0 || resolved.CastsClockWord()) {
+		return plan.ErrClock
+	}
+	if _, err := split(resolved, catalogOf(trial, found, result), builder); err != nil {
 		return err
 	}
 	trial.addStages(builder.built, p.scratch)
@@ -162,7 +178,7 @@ func derive(prog *program, found facts, p *Plan) (*plan.Delta, error) {
 // tryDelta returns the layout of the query's group state, if it has one.
 func (p *planner) tryDelta(ctx context.Context, trial *program, found facts, result *Plan) (*groupState, error) {
 	if result.ReadsClock {
-		return nil, obstacle("a reading of the clock")
+		return nil, plan.ErrClock
 	}
 	delta, err := derive(trial, found, result)
 	if err != nil {
