@@ -145,7 +145,7 @@ func (a *applier) step(ctx context.Context) (time.Duration, error) {
 		return 0, nil
 	case !published || !a.state.Loaded || !covers(a.state.Applied, a.newest):
 		return reportPace, nil
-	case a.needsRefreshing():
+	case a.needsRefreshing() || a.state.Behind:
 		return time.Until(a.nextRefresh), nil
 	}
 	return time.Until(a.nextInspection), nil
@@ -235,6 +235,8 @@ func (a *applier) next() (to warehouse.Offsets, current map[string]time.Time, du
 		moved, complete = moved || next != nil, complete && next != nil
 	}
 	refresh := a.needsRefreshing() && (a.request != nil && !a.request.refreshed || time.Now().After(a.nextRefresh))
+	// Stages that were left behind catch up while nothing else is to do.
+	refresh = refresh || a.state.Behind && time.Now().After(a.nextRefresh)
 	return to, current, a.state.Loaded && (moved || refresh) || !a.state.Loaded && complete
 }
 
@@ -254,7 +256,7 @@ func (a *applier) apply(ctx context.Context, to warehouse.Offsets, current map[s
 	}
 	if !a.state.Loaded {
 		step = "load"
-	} else if a.plan.Strategy == warehouse.Full || result.Failure != "" || result.Fallback != "" && a.fellBack {
+	} else if a.plan.Strategy == warehouse.Full || result.Failure != "" || result.Fallback != "" && a.fellBack && (result.Behind || !a.state.Behind) {
 		a.restUntil = time.Now().Add(restPerRerun * took)
 		// A batch that changed no row says nothing of how long the query takes.
 		if result.Changes > 0 || took > a.rerun {
@@ -263,7 +265,7 @@ func (a *applier) apply(ctx context.Context, to warehouse.Offsets, current map[s
 	} else {
 		a.rerun = 0
 	}
-	a.fellBack = result.Fallback != ""
+	a.fellBack, a.state.Behind = result.Fallback != "", result.Behind
 	a.Metrics.batches.WithLabelValues(a.Definition.Name(), step).Observe(took.Seconds())
 	if result.Failure != "" {
 		a.Metrics.Errors.WithLabelValues(a.Definition.Name()).Inc()

@@ -21,6 +21,9 @@ type Result struct {
 	Fallback string
 	// Failure says why the result keeps its last rows. The changes are applied to the copies all the same.
 	Failure string
+	// Behind is true if the result is current but its stages are not. The next small batch, or an Apply
+	// with nothing new, fills them again.
+	Behind bool
 }
 
 // Apply brings the result up to the offsets in to, in one transaction. A partition that to leaves out stays where it is.
@@ -95,9 +98,11 @@ func (a *applier) apply(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a.progress.Applied = a.to
-	_, err = a.tx.Exec(ctx, fixed("version_advance"), a.plan.Spec.Name, a.plan.Spec.Version, a.progress, a.position, a.result.Failure, a.prog.privateTables())
-	return err
+	a.progress.Applied, a.result.Behind = a.to, a.progress.Behind > 0
+	var batch pgx.Batch
+	batch.Queue("RELEASE claimed")
+	batch.Queue(fixed("version_advance"), a.plan.Spec.Name, a.plan.Spec.Version, a.progress, a.position, a.result.Failure, a.prog.privateTables())
+	return a.tx.SendBatch(ctx, &batch).Close()
 }
 
 // claim makes this the version's only applier, and checks that it is not a stale one.
@@ -109,6 +114,8 @@ func (a *applier) claim(ctx context.Context) error {
 	batch.Queue(fixed("version_claim"), a.plan.Spec.Name, a.plan.Spec.Version, a.generation, a.plan.Fingerprint).
 		QueryRow(func(row pgx.Row) error { return row.Scan(&a.loaded, &a.failed, &a.progress, &staged, &intact) })
 	batch.Queue(setTimeZone, a.plan.Spec.timeZone())
+	// A delta that fails comes back to here. Setting it now saves a round trip.
+	batch.Queue("SAVEPOINT claimed")
 	err := a.tx.SendBatch(ctx, &batch).Close()
 	switch {
 	case errors.Is(err, pgx.ErrNoRows):
@@ -132,8 +139,17 @@ func (a *applier) advance(ctx context.Context) error {
 		records += spans[i].size()
 	}
 	if len(a.prog.deltas) > 0 {
-		if a.result.Fallback = a.reasonForFull(records); a.result.Fallback == "" {
-			if err := a.applyDelta(ctx, spans, records); err != nil {
+		switch expected := a.forecast(spans, records); {
+		case expected.full && len(expected.wide) > 0:
+			a.result.Fallback = tooWide
+		case expected.full:
+			a.result.Fallback = tooLarge
+		case a.progress.Behind > 0:
+			a.result.Fallback = catchingUp
+		case !a.progress.InStep:
+			a.result.Fallback = afterFailure
+		case records > 0 || a.plan.ReadsClock:
+			if err := a.applyDelta(ctx, spans, records, expected); err != nil {
 				return err
 			}
 		}
@@ -152,31 +168,19 @@ func (a *applier) advance(ctx context.Context) error {
 	if err := a.refreshStatistics(ctx); err != nil {
 		return err
 	}
+	if cheaper := a.result.Fallback == tooLarge || a.result.Fallback == tooWide; cheaper && len(a.prog.steps) > 0 && !a.failed {
+		return a.recomputeResult(ctx)
+	}
 	return a.recompute(ctx)
 }
 
+// Why a batch was run in full, where that is not an error's doing.
 const (
-	// A change costs a delta about as much as this many rows cost a run in full.
-	rowsPerChange = 10
-	// smallBatch is a size at which the choice of strategy does not matter.
-	smallBatch = 5000
-	// A self-join pairs a batch's changes with each other, and this many pairs cost as much as a row.
-	pairsPerRow = 100
+	afterFailure = "the last batch failed"
+	catchingUp   = "the stages had been left behind"
+	tooLarge     = "the batch is so large that a run in full is cheaper"
+	tooWide      = "the batch reaches so many rows that a run in full is cheaper"
 )
-
-func (a *applier) reasonForFull(records int64) string {
-	var rows int64
-	for _, count := range a.progress.Rows {
-		rows += count
-	}
-	switch {
-	case !a.progress.InStep:
-		return "the last batch failed"
-	case records > smallBatch && (records*rowsPerChange > rows || a.prog.selfJoins && records*records/pairsPerRow > rows):
-		return "the batch is so large that a run in full is cheaper"
-	}
-	return ""
-}
 
 // A folding is what one input's statement did.
 type folding struct {
@@ -185,13 +189,16 @@ type folding struct {
 	consistent bool
 }
 
+// A queue adds a statement to a batch.
+type queue func(sql string, arguments ...any) *pgx.QueuedQuery
+
 // queueFolds adds a statement for each input that has changes. The answers arrive when the batch is sent.
-func queueFolds(batch *pgx.Batch, statements []string, spans []span) []folding {
+func queueFolds(add queue, statements []string, spans []span) []folding {
 	foldings := make([]folding, len(spans))
 	for i, s := range spans {
 		f := &foldings[i]
 		if f.consistent = true; len(s.partitions) > 0 {
-			batch.Queue(statements[i], s.partitions, s.low, s.high).
+			add(statements[i], s.partitions, s.low, s.high).
 				QueryRow(func(row pgx.Row) error { return row.Scan(&f.changed, &f.growth, &f.consistent) })
 		}
 	}
@@ -205,21 +212,23 @@ func (a *applier) count(foldings []folding) {
 	}
 }
 
-var errInconsistent = errors.New("the result or its state had been altered")
-
 // applyDelta either applies the batch, or changes nothing and sets the result's Fallback.
-func (a *applier) applyDelta(ctx context.Context, spans []span, records int64) error {
-	if records == 0 && !a.plan.ReadsClock {
-		return nil
-	}
+func (a *applier) applyDelta(ctx context.Context, spans []span, records int64, expected forecast) error {
 	// A join that no index serves can be far slower than the query itself. Cutting it short bounds the loss.
 	limit := 5*time.Second + 3*a.progress.FullTime + time.Duration(records)*200*time.Microsecond
 	var batch pgx.Batch
 	batch.Queue(fixed("planner_use_indexes"), fmt.Sprint(min(limit, 24*time.Hour).Milliseconds()))
-	foldings := queueFolds(&batch, a.prog.deltas, spans)
+	add, onTrial := batch.Queue, expected.trial > 0 && expected.trial < min(limit, 24*time.Hour)
+	if onTrial {
+		add = func(sql string, arguments ...any) *pgx.QueuedQuery {
+			batch.Queue(fixed("batch_limit_time"), expected.trial.Milliseconds())
+			return batch.Queue(sql, arguments...)
+		}
+	}
+	foldings := queueFolds(add, a.prog.deltas, spans)
 	for _, next := range a.prog.steps {
 		if slices.ContainsFunc(next.inputs, func(input int) bool { return input == theClock || len(spans[input].partitions) > 0 }) {
-			batch.Queue(next.sql).QueryRow(func(row pgx.Row) error {
+			add(next.sql).QueryRow(func(row pgx.Row) error {
 				var consistent bool
 				err := row.Scan(&consistent)
 				foldings[0].consistent = foldings[0].consistent && consistent
@@ -228,30 +237,24 @@ func (a *applier) applyDelta(ctx context.Context, spans []span, records int64) e
 		}
 	}
 	batch.Queue(fixed("planner_restore"))
-	err := attempt(ctx, a.tx, func() error {
-		if err := a.tx.SendBatch(ctx, &batch).Close(); err != nil {
-			return err
-		}
-		for _, f := range foldings {
-			if !f.consistent {
-				return errInconsistent
-			}
-		}
-		return nil
-	})
+	err := a.tx.SendBatch(ctx, &batch).Close()
 	switch {
-	case err == nil:
+	case err == nil && !slices.ContainsFunc(foldings, func(f folding) bool { return !f.consistent }):
 		a.count(foldings)
-	case errors.Is(err, errInconsistent):
-		a.result.Fallback = err.Error()
+		return nil
+	case err == nil:
+		a.result.Fallback = "the result or its state had been altered"
 	case isMissing(err) || ctx.Err() != nil:
 		return err
+	case onTrial && hasCode(err, queryCanceled):
+		a.result.Fallback = tooWide
+		a.progress.noteLostTrial(expected)
 	case isStatementFault(err) || hasCode(err, queryCanceled):
 		a.result.Fallback = serverError(err).Message
 	default:
 		return err
 	}
-	return nil
+	return run(ctx, a.tx, "ROLLBACK TO claimed")
 }
 
 // fold moves the batch into the copies and leaves the result alone.
@@ -259,7 +262,7 @@ func (a *applier) fold(ctx context.Context, spans []span) error {
 	foldAll := func() error {
 		var batch pgx.Batch
 		batch.Queue(fixed("planner_use_indexes"), "0")
-		foldings := queueFolds(&batch, a.prog.folds, spans)
+		foldings := queueFolds(batch.Queue, a.prog.folds, spans)
 		batch.Queue(fixed("planner_restore"))
 		err := a.tx.SendBatch(ctx, &batch).Close()
 		if err == nil {

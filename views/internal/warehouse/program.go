@@ -24,6 +24,7 @@ type program struct {
 	deltas    []string
 	steps     []step
 	selfJoins bool
+	limits    limits
 	// state lists the tables between the copies and the result, each after those that it reads.
 	// wantedFromState gives the result from them, and grain says what their columns mean.
 	state                  []stateTable
@@ -48,7 +49,7 @@ func numbered(prefix string, count int) []string {
 
 // compileFull returns a program with the Full strategy.
 func compileFull(o objects, p *Plan, query string) *program {
-	prog := &program{objects: o, query: query}
+	prog := &program{objects: o, query: query, limits: usualLimits}
 	prog.result = resultSQL{
 		Table:     o.result(),
 		Stored:    mapped(p.Columns, func(c Column) string { return quote(storedName(c.Name)) }),
@@ -83,6 +84,18 @@ func (prog *program) addDelta(delta *plan.Delta, state *groupState) {
 // reconcile returns the statement that makes the result hold the wanted rows, touching only those that differ.
 func (prog *program) reconcile(wanted string) string {
 	return render("result_reconcile", map[string]any{"Result": prog.result, "Wanted": wanted})
+}
+
+// answerAlone returns the statements that make the result right without the state. A table takes the query's rows
+// first, because a statement that deletes cannot run in parallel. The hashes that the stages gave to rows are not known
+// here, so they are not compared, and new rows have none until the stages catch up.
+func (prog *program) answerAlone() []string {
+	answer := prog.objects.private("answer")
+	return []string{
+		fmt.Sprintf("CREATE UNLOGGED TABLE %s (%s) AS %s", answer, commas(prog.result.Positions), prog.query),
+		render("result_reconcile", map[string]any{"Result": prog.result, "Wanted": "SELECT NULL::bigint, * FROM " + answer, "Unhashed": true}),
+		"DROP TABLE " + answer,
+	}
 }
 
 // privateTables lists what a loaded version cannot do without, apart from its result.

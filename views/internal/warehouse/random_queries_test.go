@@ -18,8 +18,8 @@ const (
 	batchesPerRound = 6
 )
 
-// TestRandomQueries compares random queries with Postgres after each batch. check fails a batch
-// that fell back to a run in full, so no fallback can hide a wrong stage.
+// TestRandomQueries compares random queries with Postgres after each batch. No batch is run in full for
+// its cost, and check fails one that is for an error, so no fallback can hide a wrong stage.
 func TestRandomQueries(t *testing.T) {
 	t.Parallel()
 	randomRounds(t, *queries, 4, func(_ *lab, chance *rand.Rand) (*generator, func(*labView)) {
@@ -50,6 +50,7 @@ func randomRounds(t *testing.T, count, oneIn int, prepare func(*lab, *rand.Rand)
 			var views []*labView
 			for i := range queriesPerRound {
 				v := l.view(fmt.Sprintf("view%d", i), random.query(1+chance.IntN(2)))
+				v.plan.program.limits = neverFull
 				check(v)
 				mu.Lock()
 				if strategies[v.plan.Strategy]++; v.plan.Strategy == Full {

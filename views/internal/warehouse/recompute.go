@@ -10,7 +10,10 @@ import (
 // If the data makes that fail, the result stays as it was and the failure is noted.
 func (a *applier) recompute(ctx context.Context) error {
 	started := time.Now()
-	var err error
+	err := run(ctx, a.tx, fixed("planner_trust_cache"))
+	if err != nil {
+		return err
+	}
 	if a.prog.wantedFromState != "" {
 		err = attempt(ctx, a.tx, func() error {
 			for _, table := range a.prog.state {
@@ -21,13 +24,35 @@ func (a *applier) recompute(ctx context.Context) error {
 			return a.writeResult(ctx, a.prog.wantedFromState)
 		})
 	}
-	a.progress.InStep = err == nil
+	a.progress.InStep, a.progress.Behind = err == nil, 0
 	if a.prog.wantedFromState == "" || isStatementFault(err) && !hasCode(err, dependentObjects) {
 		// The query as written has the last word. A filter can spare it a row on which the state fails.
 		err = attempt(ctx, a.tx, func() error { return a.writeResult(ctx, a.prog.wanted) })
 	}
 	a.progress.InStep = a.progress.InStep && err == nil
-	a.progress.FullTime = time.Since(started)
+	a.progress.FullTime, a.progress.FullRows = time.Since(started), a.progress.totalRows()
+	if len(a.prog.steps) == 0 {
+		a.progress.QueryTime, a.progress.QueryRows = a.progress.FullTime, a.progress.FullRows
+	}
+	return a.noteFailure(err)
+}
+
+// recomputeResult brings only the result up to date. Filling the stages can cost several times as much,
+// and is wasted if the next batch is like this one.
+func (a *applier) recomputeResult(ctx context.Context) error {
+	started := time.Now()
+	err := try(ctx, a.tx, append([]string{fixed("planner_trust_cache")}, a.prog.answerAlone()...)...)
+	if a.progress.InStep = false; err != nil {
+		a.progress.Behind = 0
+		return a.noteFailure(err)
+	}
+	a.progress.QueryTime, a.progress.QueryRows = time.Since(started), a.progress.totalRows()
+	a.progress.Behind += max(a.progress.QueryTime, 1)
+	return nil
+}
+
+// noteFailure returns the errors that are not the data's or a reader's doing.
+func (a *applier) noteFailure(err error) error {
 	switch {
 	case isMissing(err) || hasCode(err, undefinedColumn):
 		return err

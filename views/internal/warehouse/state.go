@@ -24,6 +24,8 @@ type State struct {
 	Failure string
 	// FullTime is how long the query last took when run in full.
 	FullTime time.Duration
+	// Behind is as in the last Apply's Result.
+	Behind bool
 }
 
 // progress is what one Apply tells the next.
@@ -32,8 +34,7 @@ type progress struct {
 	// Rows counts each input's rows, and Analyzed is that count as of its statistics.
 	Rows     []int64 `json:"rows"`
 	Analyzed []int64 `json:"analyzed"`
-	// FullTime is how long the query last took when run in full.
-	FullTime time.Duration `json:"full_time"`
+	costs
 	// InStep is true if the result and any group state match the copies, so that a delta may build on them.
 	InStep bool `json:"in_step"`
 }
@@ -54,7 +55,7 @@ func readState(ctx context.Context, db querier, spec Spec) (*State, error) {
 	if err != nil {
 		return nil, explain("read the state of "+spec.objects().String(), err)
 	}
-	state.Applied, state.FullTime = stored.Applied, stored.FullTime
+	state.Applied, state.FullTime, state.Behind = stored.Applied, stored.FullTime, stored.Behind > 0
 	return state, nil
 }
 

@@ -6,8 +6,8 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
-	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"testing"
 	"text/tabwriter"
@@ -24,7 +24,10 @@ import (
 	"github.com/data-sponge/datasponge/schemas"
 )
 
-var copies = flag.Int("copies", 10, "copies of the scale 0.01 data in BenchmarkTPCH")
+var (
+	copies = flag.Int("copies", 10, "copies of the scale 0.01 data in BenchmarkTPCH")
+	only   = flag.String("only", "", "a pattern for the queries in BenchmarkTPCH, such as 'q02|q11'")
+)
 
 // tpchCopy adds one more copy of the data, under keys of its own. Other prices keep it from tying under a LIMIT.
 const tpchCopy = `
@@ -37,6 +40,16 @@ INSERT INTO orders SELECT o_orderkey + %[1]d * 60000, o_custkey + %[1]d * 1500, 
 INSERT INTO lineitem SELECT l_orderkey + %[1]d * 60000, l_partkey + %[1]d * 2000, l_suppkey + %[1]d * 100, l_linenumber, l_quantity, l_extendedprice + %[1]d, l_discount,
   l_tax, l_returnflag, l_linestatus, l_shipdate, l_commitdate, l_receiptdate, l_shipinstruct, l_shipmode, l_comment FROM lineitem WHERE l_orderkey <= 60000`
 
+// tpchRounds is how often, for each input, ten rows go in one batch and come back in the next.
+const tpchRounds = 10
+
+// An inputTimes is what one input's batches took, in milliseconds.
+type inputTimes struct {
+	table string
+	// mean also counts any catching up that is left after the last batch.
+	median, mean, longest float64
+}
+
 // BenchmarkTPCH times a batch of 10 changed rows beside REFRESH MATERIALIZED VIEW, for each input of each query.
 // It is one long measurement, and takes no notice of b.N.
 func BenchmarkTPCH(b *testing.B) {
@@ -47,60 +60,71 @@ func BenchmarkTPCH(b *testing.B) {
 	l.exec("VACUUM ANALYZE")
 	l.exec("SET jit = off; SELECT setseed(0)")
 	report := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(report, "query\tstrategy\trefresh\tmedian input\tspeed-up\tslowest input\tspeed-up\t")
-	var medians []float64
+	fmt.Fprintln(report, "query\tstrategy\trefresh\tmedian input\tspeed-up\tslowest input\tspeed-up\tby its mean\tby the longest batch\t")
+	var speedUps []float64
 	for i, sql := range queries {
-		v := l.view(fmt.Sprintf("q%02d", i+1), sql)
-		f := &feed{labView: v, batch: NewBatch(v.plan), to: Offsets{}}
-		for input := range v.plan.Inputs {
-			f.send(input, f.read(input, "true"), false)
+		name := fmt.Sprintf("q%02d", i+1)
+		if !regexp.MustCompile(*only).MatchString(name) {
+			continue
 		}
-		f.timeApply()
-		l.exec("CREATE MATERIALIZED VIEW refreshed AS " + sql)
-		refresh := median(3, func(int) time.Duration {
-			started := time.Now()
-			l.exec("REFRESH MATERIALIZED VIEW refreshed")
-			return time.Since(started)
-		})
-		costs := map[string]time.Duration{}
-		for input, in := range v.plan.Inputs {
-			// Three times, ten rows go in one batch and come back in the next.
-			used, rows := f.read(input, f.usedRows(input)), []schemas.Row(nil)
-			costs[in.Table.Name] = median(6, func(n int) time.Duration {
-				if n%2 == 0 {
-					rows = used[min(5*n, max(len(used)-10, 0)):][:min(10, len(used))]
-				}
-				f.send(input, rows, n%2 == 0)
-				return f.timeApply()
-			})
-		}
-		require.Equal(b, l.rows("TABLE refreshed"), v.shown(), v.spec.Name)
-		l.exec("DROP MATERIALIZED VIEW refreshed")
-		require.NoError(b, l.w.Drop(b.Context(), v.spec.Name, false, 1))
-
-		names := slices.SortedFunc(maps.Keys(costs), func(a, b string) int { return int(costs[a] - costs[b]) })
-		middle, slowest := names[len(names)/2], names[len(names)-1]
-		speedUp := func(name string) float64 { return float64(refresh) / float64(costs[name]) }
-		medians = append(medians, speedUp(middle))
-		fmt.Fprintf(report, "%s\t%s\t%.0f ms\t%s %.1f ms\t%.1f\t%s %.1f ms\t%.2f\t\n", v.spec.Name, v.plan.Strategy, 1000*refresh.Seconds(),
-			middle, 1000*costs[middle].Seconds(), speedUp(middle), slowest, 1000*costs[slowest].Seconds(), speedUp(slowest))
-		if speedUp(slowest) < 1/1.5 {
-			b.Errorf("%s is more than 1.5 times slower than a refresh, for a change to %s", v.spec.Name, slowest)
+		v := l.view(name, sql)
+		refresh, inputs := measureQuery(v)
+		// Of two inputs in the middle, the slower counts.
+		middle, slowest := inputs[len(inputs)/2], inputs[len(inputs)-1]
+		longest := slices.Max(mapped(inputs, func(in inputTimes) float64 { return in.longest }))
+		speedUps = append(speedUps, refresh/middle.median)
+		fmt.Fprintf(report, "%s\t%s\t%.0f ms\t%s %.1f ms\t%.1f\t%s %.1f ms\t%.2f\t%.2f\t%.2f\t\n", name, v.plan.Strategy, refresh,
+			middle.table, middle.median, refresh/middle.median, slowest.table, slowest.median, refresh/slowest.median, refresh/slowest.mean, refresh/longest)
+		if slowest.median > 1.5*refresh {
+			b.Errorf("%s is more than 1.5 times slower than a refresh, for a change to %s", name, slowest.table)
 		}
 	}
 	require.NoError(b, report.Flush())
-	slices.Sort(medians)
-	fmt.Printf("The median query is %.1f times faster.\n", medians[len(medians)/2])
-	assert.GreaterOrEqual(b, medians[len(medians)/2], 20.0)
+	fmt.Printf("The median query is %.1f times faster.\n", median(speedUps))
+	assert.GreaterOrEqual(b, median(speedUps), 20.0)
 }
 
-func median(runs int, measure func(run int) time.Duration) time.Duration {
-	times := make([]time.Duration, runs)
-	for run := range times {
-		times[run] = measure(run)
+// measureQuery returns the time of a refresh, and those of the inputs from the quickest to the slowest. It drops the view.
+func measureQuery(v *labView) (refresh float64, inputs []inputTimes) {
+	f := &feed{labView: v, batch: NewBatch(v.plan), to: Offsets{}}
+	for input := range v.plan.Inputs {
+		f.send(input, f.read(input, "true"), false)
 	}
-	slices.Sort(times)
-	return times[runs/2]
+	f.timeApply()
+	v.exec("CREATE MATERIALIZED VIEW refreshed AS " + v.spec.SQL)
+	var refreshes []float64
+	for range 5 {
+		started := time.Now()
+		v.exec("REFRESH MATERIALIZED VIEW refreshed")
+		refreshes = append(refreshes, 1000*time.Since(started).Seconds())
+	}
+	for input, in := range v.plan.Inputs {
+		used := f.read(input, f.usedRows(input))
+		var times []float64
+		var total float64
+		for round := range tpchRounds {
+			rows := used[min(10*round, max(len(used)-10, 0)):][:min(10, len(used))]
+			for _, deleted := range []bool{true, false} {
+				f.send(input, rows, deleted)
+				took := f.timeApply()
+				times, total = append(times, took), total+took
+			}
+		}
+		if v.stored().Behind {
+			total += f.timeApply()
+		}
+		inputs = append(inputs, inputTimes{in.Table.Name, median(times), total / float64(len(times)), slices.Max(times)})
+		require.Equal(v.t, v.rows("TABLE refreshed"), v.shown(), v.spec.Name)
+	}
+	v.exec("DROP MATERIALIZED VIEW refreshed")
+	require.NoError(v.t, v.w.Drop(v.t.Context(), v.spec.Name, false, 1))
+	slices.SortFunc(inputs, func(a, b inputTimes) int { return cmp.Compare(a.median, b.median) })
+	return median(refreshes), inputs
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
 func (f *feed) read(input int, condition string) (rows []schemas.Row) {
@@ -126,20 +150,21 @@ func (f *feed) send(input int, rows []schemas.Row, deleted bool) {
 	f.flush()
 }
 
-func (f *feed) timeApply() time.Duration {
+// timeApply returns milliseconds.
+func (f *feed) timeApply() float64 {
 	started := time.Now()
 	result, err := f.tryApply(f.state.Staged)
 	require.NoError(f.t, err)
 	require.Empty(f.t, result.Failure)
-	return time.Since(started)
+	return 1000 * time.Since(started).Seconds()
 }
 
-// usedRows returns a condition for 30 random rows of an input that pass the FROM and WHERE around it.
+// usedRows returns a condition for 100 random rows of an input that pass the FROM and WHERE around it.
 // For a table that stands only in correlated subqueries, or where no row passes, any rows will do.
 func (f *feed) usedRows(input int) string {
 	table := f.plan.Inputs[input].Table
 	sample := func(keys string) string {
-		return fmt.Sprintf("(%s) IN (SELECT * FROM (SELECT DISTINCT * FROM (%s) keys) keys ORDER BY random() LIMIT 30)", commas(table.Key), keys)
+		return fmt.Sprintf("(%s) IN (SELECT * FROM (SELECT DISTINCT * FROM (%s) keys) keys ORDER BY random() LIMIT %d)", commas(table.Key), keys, 10*tpchRounds)
 	}
 	tree, err := pg.Parse(f.spec.SQL)
 	require.NoError(f.t, err)

@@ -65,6 +65,7 @@ func TestTPCH(t *testing.T) {
 	var views []*labView
 	for i, sql := range queries {
 		v := l.view(fmt.Sprintf("q%02d", i+1), sql)
+		v.plan.program.limits = neverFull
 		v.check()
 		require.NotEqual(t, Full, v.plan.Strategy, "%s: %s", v.spec.Name, v.plan.Reason)
 		require.Empty(t, v.plan.Warnings, v.spec.Name)
