@@ -95,7 +95,7 @@ func (r *Resolved) SplitBelowClock(catalog Catalog, builder Builder) ([]*Stage, 
 		var err error
 		below := list(slices.Concat(s.GroupClause, []*pg.Node{s.WhereClause})...)
 		switch {
-		case c.isGrouped(s) && !readsClock(below) && len(all[*pg.GroupingSet](below)) == 0 &&
+		case c.isGrouped(s) && !readsClock(below) && !hasGroupingSets(s) &&
 			!slices.ContainsFunc(c.aggregatesOf(s), func(call *pg.FuncCall) bool { return readsClock(call) }):
 			err = c.stageGroups(s)
 		case s.FromClause[0].GetRangeVar() != nil:

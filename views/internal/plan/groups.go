@@ -9,11 +9,11 @@ import (
 
 // group makes the stages of a statement that groups, and has no window.
 func (c *compiler) group(s *pg.SelectStmt) (made *relation, err error) {
-	if len(all[*pg.GroupingSet](list(s.GroupClause...))) > 0 {
-		return nil, &Obstacle{Construct: "grouping sets", Rewrite: "write a UNION ALL with one GROUP BY for each set"}
-	}
 	if err := c.checkOrder(s); err != nil {
 		return nil, err
+	}
+	if hasGroupingSets(s) {
+		return c.groupBySets(s)
 	}
 	loose, subqueries := c.outsideGroups(s)
 	if subqueries {

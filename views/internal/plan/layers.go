@@ -66,10 +66,7 @@ func (c *compiler) setOperation(s *pg.SelectStmt) (*relation, error) {
 	}
 	// Both sides go into one stage, each row marked with its side and the hash of its values.
 	width := widthOf(s)
-	columns := make([]string, width+1)
-	for i := range columns {
-		columns[i] = position(i)
-	}
+	columns := positions(width + 1)
 	marked := func(side *pg.SelectStmt, mark string) *pg.SelectStmt {
 		alias := c.newAlias("", columns[:width])
 		return selectFrom(derivedTable(side, alias, columns[:width]), append(columnsOf(alias, width), expression(mark))...)
@@ -181,5 +178,5 @@ func (c *compiler) window(s *pg.SelectStmt) (*relation, error) {
 
 // isOfGroup reports whether an expression is an aggregate or a key of a statement's groups.
 func (c *compiler) isOfGroup(node *pg.Node, s *pg.SelectStmt) bool {
-	return c.isAggregate(node.GetFuncCall()) || indexOf(s.GroupClause, node) >= 0 && len(freeIn(node)) > 0
+	return c.isAggregate(node.GetFuncCall()) || indexOf(keysIn(s.GroupClause...), node) >= 0 && len(freeIn(node)) > 0
 }

@@ -11,6 +11,14 @@ import (
 // position names the i-th column of a stage's table, counting from 0.
 func position(i int) string { return fmt.Sprintf("c%d", i+1) }
 
+func positions(count int) []string {
+	columns := make([]string, count)
+	for i := range columns {
+		columns[i] = position(i)
+	}
+	return columns
+}
+
 func columnOf(alias, name string) *pg.Node {
 	return pg.MakeColumnRefNode([]*pg.Node{pg.MakeStrNode(alias), pg.MakeStrNode(name)}, 0)
 }

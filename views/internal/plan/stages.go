@@ -217,6 +217,9 @@ func (c *compiler) add(stage *Stage, s *pg.SelectStmt) (made *relation, err erro
 
 // addDelta makes a stage of a query that is linear, apart from counts and sums at its top.
 func (c *compiler) addDelta(s *pg.SelectStmt, does string) (made *relation, err error) {
+	if err := c.stageSelfJoins(s); err != nil {
+		return nil, err
+	}
 	catalog := Catalog{SetReturning: c.catalog.SetReturning}
 	for _, use := range all[*pg.RangeVar](s) {
 		if !slices.ContainsFunc(catalog.Inputs, func(r Relation) bool { return r.Name == use.Relname }) {

@@ -172,7 +172,13 @@ func (g *generator) query(depth int) string {
 	switch roll := g.IntN(100); {
 	case roll < 30:
 		j, s = g.aggregate(items), fmt.Sprintf(g.pick("min(%s)", "string_agg(%[1]s, '-' ORDER BY %[1]s)", "count(%s)::text", "count(%s)::text"), s)
-		body += " GROUP BY " + i + g.sometimes(30, func() string {
+		keys := i
+		if other := g.integer(items); g.IntN(4) == 0 {
+			keys = fmt.Sprintf(g.pick("ROLLUP (%s, %s)", "CUBE (%s, %s)", "GROUPING SETS ((%s), (%s), ())", "%s, ROLLUP (%s)", "DISTINCT ROLLUP ((%s, %s)), ROLLUP (%[2]s)"), i, other)
+			j = g.pick("count(*)::integer", "sum("+g.integer(items)+")::integer", j)
+			s = g.pick(s, "count(*)::text", fmt.Sprintf("GROUPING(%s, %s) || '/' || coalesce(%[2]s, 9)", i, other))
+		}
+		body += " GROUP BY " + keys + g.sometimes(30, func() string {
 			return fmt.Sprintf(" HAVING count(*) %s %s", g.comparison(), g.pick("1", "2", g.subquery(1, nil, true)))
 		})
 		if roll < 4 {

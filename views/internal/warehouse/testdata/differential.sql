@@ -86,8 +86,25 @@ SELECT * FROM (SELECT g, x FROM src.a) a FULL JOIN (SELECT g, t FROM src.b) b US
 SELECT DISTINCT g, t FROM src.bag;
 -- view keyed
 SELECT g, min(x), count(DISTINCT t) FROM src.a GROUP BY g;
--- view full
+-- view delta
 SELECT g, count(*) FROM src.a GROUP BY ROLLUP (g);
+-- view delta
+SELECT f, t, GROUPING(t, f), sum(n) FROM src.bag GROUP BY GROUPING SETS (f, t, t, ()) HAVING GROUPING(f) = 1 OR f;
+-- view delta
+SELECT g FROM src.bag GROUP BY CUBE (g, (x, f));
+-- view keyed
+SELECT g + 1 AS next, g, rank() OVER (PARTITION BY g + 1 ORDER BY sum(g)) FROM src.a GROUP BY ROLLUP (g, g + 1);
+-- view keyed
+SELECT g, b.f, max(b.x) FROM src.a FULL JOIN src.b USING (g) GROUP BY DISTINCT ROLLUP (g), ROLLUP (g, b.f);
+-- view full
+SELECT count(*) FROM src.a GROUP BY CUBE (id, g, t, x, f);
+-- view delta
+SELECT p.id, count(*), sum(u.x) FROM src.a p, src.a q, src.a r, src.a s, src.a t, src.a u, src.a v
+WHERE q.id = p.g AND r.g = q.g AND s.id = r.x AND t.id = p.id AND u.id = s.g AND v.id = u.id GROUP BY p.id;
+-- view delta
+SELECT p.t, s.n FROM src.bag p JOIN (src.bag q JOIN src.bag r USING (id)) USING (id) JOIN src.bag s ON s.id = r.g;
+-- view full
+SELECT p.id FROM src.a p, src.a q, src.a r, src.a s WHERE s.id = p.g AND s.id = q.g AND s.id = r.g;
 -- view keyed
 SELECT id, rank() OVER (PARTITION BY g ORDER BY x) FROM src.a;
 -- view keyed
@@ -100,7 +117,7 @@ SELECT g FROM src.a EXCEPT ALL SELECT g FROM src.bag;
 SELECT members, count(*) FROM (SELECT count(*) AS members FROM src.a GROUP BY g) sizes GROUP BY members;
 -- view full
 WITH RECURSIVE reach AS (SELECT 1 AS id UNION SELECT a.g FROM src.a JOIN reach USING (id)) TABLE reach;
--- view full
+-- view keyed
 SELECT id FROM src.a WHERE date '2000-01-01' + x < current_date;
 -- view keyed
 SELECT a.id, b.id AS b, bag.t FROM src.a LEFT JOIN src.b ON b.g = a.g AND b.x > a.x LEFT JOIN src.bag ON bag.id = b.x WHERE b.f IS NOT FALSE;
