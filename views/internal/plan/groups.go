@@ -160,11 +160,15 @@ func (c *compiler) stageGroups(s *pg.SelectStmt) error {
 	s.WhereClause, l.inner.HavingClause = having, nil
 	l.replace(s, func(node *pg.Node) bool { return c.isOfGroup(node, l.inner) })
 	if len(l.inner.GroupClause) == 0 {
-		// This keeps it one group, even if no aggregate is left in it.
-		l.column(expression("count(*)"))
-		c.catalog.Aggregates = append(slices.Clip(c.catalog.Aggregates), "count")
+		l.keepGrouped()
 	}
 	groups, err := l.finish()
 	s.FromClause = []*pg.Node{groups}
 	return err
+}
+
+// keepGrouped adds an aggregate, so that a stage with no keys is still one group.
+func (l *lift) keepGrouped() {
+	l.column(expression("count(*)"))
+	l.catalog.Aggregates = append(slices.Clip(l.catalog.Aggregates), "count")
 }

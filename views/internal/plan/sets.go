@@ -112,9 +112,9 @@ func (c *compiler) groupBySets(s *pg.SelectStmt) (*relation, error) {
 	l := c.liftBelow(s)
 	s.WhereClause, l.inner.HavingClause = having, nil
 	l.replace(s, func(node *pg.Node) bool { return c.isOfGroup(node, l.inner) || node.GetGroupingFunc() != nil })
-	// This keeps the empty set one group, even if the query has no aggregate.
-	l.column(expression("count(*)"))
-	c.catalog.Aggregates = append(slices.Clip(c.catalog.Aggregates), "count")
+	if len(c.aggregatesOf(l.inner)) == 0 {
+		l.keepGrouped()
+	}
 
 	// The set that has every key comes first, to give the NULLs of the others their types.
 	every := keysIn(l.inner.GroupClause...)

@@ -57,6 +57,8 @@ func TestApplyStopsAtItsOffsets(t *testing.T) {
 		require.Equal(t, answers[i], v.shown())
 	}
 	v.state.Loaded, v.state.Position = true, []byte("position")
+	v.state.FullTime = v.stored().FullTime
+	require.Positive(t, v.state.FullTime)
 	require.Equal(t, v.state, v.stored())
 	require.Empty(t, l.rows("TABLE "+v.plan.program.inputs[0].Inbox))
 }

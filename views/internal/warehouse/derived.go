@@ -26,7 +26,7 @@ func declare(tables []stateTable) []string {
 
 // refill makes the table anew. Unlike INSERT, CREATE TABLE AS can run its query in parallel, and leaves no dead rows.
 func (t stateTable) refill(ctx context.Context, tx pgx.Tx) error {
-	if err := run(ctx, tx, "DROP TABLE "+t.table, t.create("")); err != nil {
+	if err := run(ctx, tx, "DROP TABLE IF EXISTS "+t.table, t.create("")); err != nil {
 		return err
 	}
 	if err := createLookups(ctx, tx, t.lookups, t.table); err != nil {

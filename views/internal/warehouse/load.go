@@ -22,11 +22,15 @@ func (a *applier) load(ctx context.Context) error {
 		a.progress.Rows, a.result.Changes = append(a.progress.Rows, rows), a.result.Changes+rows
 	}
 	a.progress.Analyzed = slices.Clone(a.progress.Rows)
-	// These must exist even if the query fails on today's data.
-	if err := run(ctx, a.tx, append(declare(a.prog.state), a.prog.createPending...)...); err != nil {
+	if err := a.recompute(ctx); err != nil {
 		return err
 	}
-	if err := a.recompute(ctx); err != nil {
+	statements := a.prog.createPending
+	if !a.progress.InStep {
+		// The state must exist even if it cannot be filled from today's data.
+		statements = append(declare(a.prog.state), statements...)
+	}
+	if err := run(ctx, a.tx, statements...); err != nil {
 		return err
 	}
 	return a.renewInboxes(ctx)
