@@ -28,6 +28,10 @@ type (
 	Status = manager.Status
 	// A Verdict is what a check of a source found.
 	Verdict = manager.Verdict
+	// A Declaration is a source as a definitions file has it.
+	Declaration = manager.Declaration
+	// A Proposal is what it takes to make a source as it is declared.
+	Proposal = manager.Proposal
 )
 
 // NewManager opens the row store in dir. own are connectors beside the built-in ones. Capture starts with Run.

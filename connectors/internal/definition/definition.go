@@ -31,6 +31,8 @@ type Source struct {
 	URL      string          `json:"url"`
 	Password *streams.Secret `json:"password,omitempty"`
 	Paused   bool            `json:"paused,omitempty"`
+	// Variable is what a definitions file called the password. The server never reads it.
+	Variable string `json:"variable,omitempty"`
 	// Resyncs counts the reconciles asked for, by table. The empty name stands for all tables.
 	Resyncs map[string]int `json:"resyncs,omitempty"`
 	Options

@@ -7,6 +7,7 @@ import (
 
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
 	"github.com/data-sponge/datasponge/connectors/internal/definition"
+	"github.com/data-sponge/datasponge/schemas"
 	"github.com/data-sponge/datasponge/streams"
 )
 
@@ -16,6 +17,9 @@ type Verdict struct {
 	Ready    bool           `json:"ready"`
 	Tables   []PlannedTable `json:"tables"`
 	Findings []Finding      `json:"findings"`
+
+	// shapes has the tables as they would be registered, by their names in SQL.
+	shapes map[string]schemas.Table
 }
 
 // A Finding is one missing right or setting.
@@ -64,14 +68,14 @@ func (m *Manager) check(ctx context.Context, source definition.Source) (Verdict,
 	if err := source.CheckNames(offered); err != nil {
 		return Verdict{}, streams.Refuse("%s", err.Error())
 	}
-	verdict := Verdict{Ready: true, Tables: []PlannedTable{}, Findings: []Finding{}}
+	verdict := Verdict{Ready: true, Tables: []PlannedTable{}, Findings: []Finding{}, shapes: map[string]schemas.Table{}}
 	var tables []contract.Table
 	can := definition.AbilitiesOf(opened)
 	if source.Mode == definition.Log && !can.Log {
 		return Verdict{}, streams.Refuse("this kind of source has no log; use --mode auto")
 	}
 	for _, choice := range source.Choose(offered, can) {
-		tables = append(tables, choice.Table)
+		tables, verdict.shapes[choice.Name] = append(tables, choice.Table), choice.Table.Table
 		verdict.Tables = append(verdict.Tables, PlannedTable{choice.Name, choice.Table.Key, choice.Table.Rows, choice.Mode, choice.Why})
 	}
 	if checker, can := opened.(contract.Checker); can {
@@ -90,10 +94,10 @@ func (m *Manager) check(ctx context.Context, source definition.Source) (Verdict,
 }
 
 // admit refuses a source that is not ready, with all that it lacks.
-func (m *Manager) admit(ctx context.Context, source definition.Source) error {
+func (m *Manager) admit(ctx context.Context, source definition.Source) (Verdict, error) {
 	verdict, err := m.check(ctx, source)
 	if err != nil || verdict.Ready {
-		return err
+		return verdict, err
 	}
 	var list strings.Builder
 	for _, finding := range verdict.Findings {
@@ -101,5 +105,5 @@ func (m *Manager) admit(ctx context.Context, source definition.Source) error {
 			fmt.Fprintf(&list, "\n  -- %s\n  %s", strings.ReplaceAll(finding.Cause, "\n", " "), finding.Cure)
 		}
 	}
-	return streams.Refuse("the source is not ready; do this, or leave tables out with --exclude-tables:%s", list.String())
+	return verdict, streams.Refuse("the source is not ready; do this, or leave tables out with --exclude-tables:%s", list.String())
 }

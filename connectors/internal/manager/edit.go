@@ -18,22 +18,33 @@ import (
 // reserved names are schemas in a view's SQL that are no source.
 var reserved = []string{"views", "events", "history"}
 
+func checkName(name string) error {
+	if slices.Contains(reserved, name) {
+		return streams.Refuse("the name %q is reserved, as are %v; choose another", name, reserved)
+	}
+	return streams.CheckName("source", name)
+}
+
 // Add checks a source and stores it. It returns once its tables are registered.
 // Adding the same source again changes nothing.
 func (m *Manager) Add(ctx context.Context, name string, address definition.Address, options definition.Options) (Status, error) {
-	if err := streams.CheckName("source", name); err != nil {
+	if err := checkName(name); err != nil {
 		return Status{}, err
 	}
-	if slices.Contains(reserved, name) {
-		return Status{}, streams.Refuse("the name %q is reserved, as are %v; choose another", name, reserved)
-	}
-	source := definition.Source{Name: name, ID: streams.NewID(), Revision: 1, Options: options}
+	source := definition.Source{Name: name, Options: options}
 	if err := source.SetAddress(address, m.lake.Seal); err != nil {
 		return Status{}, err
 	}
-	if err := m.admit(ctx, source); err != nil {
+	if _, err := m.admit(ctx, source); err != nil {
 		return Status{}, err
 	}
+	return m.add(ctx, source)
+}
+
+// add stores a source that has been admitted.
+func (m *Manager) add(ctx context.Context, source definition.Source) (Status, error) {
+	name := source.Name
+	source.ID, source.Revision = streams.NewID(), 1
 	err := m.sources.Update(ctx, name, func(present *definition.Source) (*definition.Source, error) {
 		if present == nil {
 			return &source, nil
@@ -113,10 +124,15 @@ func (m *Manager) Update(ctx context.Context, name string, address definition.Ad
 		}
 	}
 	changed.Options = options
-	if err := m.admit(ctx, changed); err != nil {
+	if _, err := m.admit(ctx, changed); err != nil {
 		return Status{}, err
 	}
-	moved := !present.SameDatabase(changed)
+	return m.update(ctx, present, changed)
+}
+
+// update stores the address and options of a source that has been admitted.
+func (m *Manager) update(ctx context.Context, present, changed definition.Source) (Status, error) {
+	name, moved := present.Name, !present.SameDatabase(changed)
 	// Once the change is stored, nothing would watch the old slot, and a paused source would never drop it.
 	leavesLog := moved || present.MayUseLog() && !changed.MayUseLog()
 	var leftover error
@@ -134,7 +150,7 @@ func (m *Manager) Update(ctx context.Context, name string, address definition.Ad
 		if leavesLog {
 			source.Paused = present.Paused
 		}
-		source.URL, source.Password, source.Options = changed.URL, changed.Password, options
+		source.URL, source.Password, source.Variable, source.Options = changed.URL, changed.Password, changed.Variable, changed.Options
 		return nil
 	})
 	if leftover != nil {
