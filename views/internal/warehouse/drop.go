@@ -32,6 +32,34 @@ func (w *Warehouse) Drop(ctx context.Context, name string, promoted bool, versio
 	return explain("drop view "+name, err)
 }
 
+// Dependents describes the objects that would keep Drop from removing a version, and views.<name> too if it is promoted.
+func (w *Warehouse) Dependents(ctx context.Context, spec Spec, promoted bool) (descriptions []string, err error) {
+	o := spec.objects()
+	views := []string{o.versioned()}
+	if promoted {
+		views = append(views, o.promoted())
+	}
+	err = pgx.BeginFunc(ctx, w.control, func(tx pgx.Tx) error {
+		var ours string
+		if err := tx.QueryRow(ctx, "SELECT coalesce(to_regclass($1)::text, $1)", o.promoted()).Scan(&ours); err != nil {
+			return err
+		}
+		for _, view := range views {
+			dependents, err := selectAll[userView](ctx, tx, fixed("dependent_list"), view)
+			if err != nil {
+				return err
+			}
+			for _, dependent := range dependents {
+				if dependent.Name != ours {
+					descriptions = append(descriptions, dependent.Description)
+				}
+			}
+		}
+		return nil
+	})
+	return descriptions, explain("look for what depends on "+o.String(), err)
+}
+
 func dropVersion(ctx context.Context, tx pgx.Tx, o objects, promoted bool) error {
 	shown, err := readExposure(ctx, tx, o)
 	if err != nil {

@@ -71,11 +71,13 @@ func (w *Warehouse) Expose(ctx context.Context, spec Spec, promoted bool, confir
 	return explain("expose "+o.String(), errors.Join(steps...))
 }
 
+func indexSuffix(index []string) string { return "index_" + digest(storedList(index))[:12] }
+
 func (w *Warehouse) createIndexes(ctx context.Context, spec Spec) error {
 	o := spec.objects()
 	for _, index := range spec.Indexes {
 		columns := storedList(index)
-		suffix := "index_" + digest(columns)[:12]
+		suffix := indexSuffix(index)
 		var exists bool
 		if err := w.control.QueryRow(ctx, "SELECT to_regclass($1) IS NOT NULL", o.private(suffix)).Scan(&exists); err != nil {
 			return err

@@ -38,7 +38,7 @@ func (w *Warehouse) Promote(ctx context.Context, spec Spec, inherited []string, 
 			if err := lock(ctx, tx, o.nameSubject()); err != nil {
 				return err
 			}
-			roles, err := selectColumn[string](ctx, tx, "SELECT role FROM unnest($1::text[]) AS role WHERE lower(role) = 'public' OR to_regrole(quote_ident(role)) IS NOT NULL", inherited)
+			roles, err := existingRoles(ctx, tx, inherited)
 			if err != nil {
 				return err
 			}
