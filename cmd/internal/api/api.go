@@ -60,6 +60,7 @@ func (s *Service) Handler() http.Handler {
 	s.viewRoutes(routes)
 	s.lakeRoutes(routes)
 	s.tailRoute(routes)
+	s.definitionRoutes(routes)
 	return mux
 }
 
@@ -68,7 +69,7 @@ func schemaName(t reflect.Type, hint string) string {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	room := map[string]string{"manager": "Source", "definition": "Source", "views": "View"}[path.Base(t.PkgPath())]
+	room := map[string]string{"manager": "Source", "definition": "Source", "views": "View", "lakefile": "File", "apply": "Apply"}[path.Base(t.PkgPath())]
 	return room + huma.DefaultSchemaNamer(t, hint)
 }
 

@@ -4,15 +4,11 @@ import (
 	"context"
 	"encoding/csv"
 	"fmt"
-	"io"
 	"net/http"
-	"os"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/data-sponge/datasponge/cmd/internal/api"
 	"github.com/data-sponge/datasponge/views"
@@ -30,8 +26,8 @@ func viewCreateCommand() *cobra.Command {
 				return created, usage("give the query with either --sql or --file")
 			}
 			if file != "" {
-				if request.SQL, err = readSQL(file); err != nil {
-					return created, err
+				if request.SQL, err = readText(file, maxSQLFile); err != nil {
+					return created, fmt.Errorf("%w; check the path after --file", err)
 				}
 			}
 			if !utf8.ValidString(request.SQL) {
@@ -66,21 +62,6 @@ func parseColumns(flag, text string) ([]string, error) {
 		return nil, usage("%s %q is no list of columns; separate them with commas", flag, text)
 	}
 	return columns, nil
-}
-
-// readSQL reads UTF-8, or what a byte-order mark says, as Windows editors save it.
-func readSQL(path string) (string, error) {
-	file := os.Stdin
-	if path != "-" {
-		var err error
-		if file, err = os.Open(path); err != nil {
-			return "", fmt.Errorf("%w; check the path after --file", err)
-		}
-		defer file.Close()
-	}
-	// The server refuses far less than this, with its reason.
-	content, err := io.ReadAll(transform.NewReader(io.LimitReader(file, 512<<10), unicode.BOMOverride(transform.Nop)))
-	return string(content), err
 }
 
 func showCreated(view api.CreatedView) {

@@ -1,0 +1,133 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"reflect"
+	"sync/atomic"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/data-sponge/datasponge/cmd/internal/apply"
+	"github.com/data-sponge/datasponge/cmd/internal/lakefile"
+)
+
+// An Application is a definitions file with all that it refers to. The server reads no file or variable of its own for it.
+type Application struct {
+	Name       string            `json:"name,omitempty" maxLength:"4096" doc:"What errors call the file; datasponge.yaml by default"`
+	YAML       string            `json:"yaml"`
+	Files      map[string]string `json:"files,omitempty" doc:"The text of each SQL file, by its path as the YAML spells it"`
+	Unreadable map[string]string `json:"unreadable,omitempty" doc:"Why a SQL file is not among files"`
+	Variables  map[string]string `json:"variables,omitempty" doc:"The value of each ${VAR} that is set"`
+	DryRun     bool              `json:"dry_run,omitempty" doc:"Stop after the plan"`
+	Prune      bool              `json:"prune,omitempty" doc:"Remove what the file does not have"`
+}
+
+// Variable is for lakefile.Surroundings.
+func (a Application) Variable(name string) (string, bool) {
+	value, isSet := a.Variables[name]
+	return value, isSet
+}
+
+// SQL is for lakefile.Surroundings.
+func (a Application) SQL(path string) (string, error) {
+	if sql, sent := a.Files[path]; sent {
+		return sql, nil
+	}
+	return "", errors.New(cmp.Or(a.Unreadable[path], "it was not sent"))
+}
+
+// Progress is one line of the answer to an Application. The plan comes first, and then a line for each of its steps.
+type Progress struct {
+	Plan     *apply.Plan `json:"plan,omitempty"`
+	Done     string      `json:"done,omitempty" doc:"The step that was taken"`
+	Warnings []string    `json:"warnings,omitempty"`
+	Error    string      `json:"error,omitempty" doc:"Why the next step failed. No more follow."`
+}
+
+// An Export is the lake's definitions, with no secret.
+type Export struct {
+	YAML        string               `json:"yaml"`
+	Definitions lakefile.Definitions `json:"definitions"`
+}
+
+func (s *Service) definitionRoutes(routes huma.API) {
+	route(routes, "export", "GET /export", "Show the sources and views as a definitions file", s.export)
+	route(routes, "export-schema", "GET /export/schema", "Show the JSON Schema of a definitions file", func(context.Context, *struct{}) (map[string]any, error) {
+		return lakefile.Schema(), nil
+	})
+	line := routes.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Progress](), true, "")
+	// Two runs at once would each act on a plan that the other makes untrue.
+	turn := make(chan struct{}, 1)
+	huma.Register(routes, huma.Operation{
+		OperationID: "apply", Method: http.MethodPost, Path: Prefix + "/apply", Summary: "Bring the lake to what a definitions file says",
+		Description:  "The answer is JSON lines: the plan, and then one line for each step as it is done. A plan with errors has no steps.",
+		MaxBodyBytes: 4 * lakefile.MaxTotalBytes,
+		Responses:    map[string]*huma.Response{"200": {Description: "Progress", Content: map[string]*huma.MediaType{"application/x-ndjson": {Schema: line}}}},
+	}, func(ctx context.Context, in *struct{ Body Application }) (*huma.StreamResponse, error) {
+		return &huma.StreamResponse{Body: func(response huma.Context) {
+			response.SetHeader("Content-Type", "application/x-ndjson")
+			if !in.Body.DryRun {
+				select {
+				case turn <- struct{}{}:
+					defer func() { <-turn }()
+				case <-ctx.Done():
+					return
+				}
+			}
+			s.apply(ctx, in.Body, func(progress Progress) {
+				_ = json.NewEncoder(response.BodyWriter()).Encode(progress)
+				response.BodyWriter().(http.Flusher).Flush()
+			})
+		}}, nil
+	})
+}
+
+func (s *Service) apply(ctx context.Context, request Application, tell func(Progress)) {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	go s.watch(ctx, fail, nil, new(atomic.Bool))
+	document := lakefile.Read(cmp.Or(request.Name, lakefile.DefaultName), request.YAML, request)
+	failed := func(err error) bool {
+		if err != nil {
+			tell(Progress{Error: document.Conceal(asHTTP(cmp.Or(context.Cause(ctx), err)).Error())})
+		}
+		return err != nil
+	}
+	plan, err := apply.Prepare(ctx, s.Sources, s.Views, document, request.Prune)
+	if failed(err) {
+		return
+	}
+	if tell(Progress{Plan: &plan}); request.DryRun {
+		return
+	}
+	for _, step := range plan.Steps {
+		warnings, err := step.Run(ctx)
+		if failed(err) {
+			return
+		}
+		s.Lake.Logger().Info("applied a definition", "step", step.String())
+		tell(Progress{Done: step.String(), Warnings: warnings})
+	}
+}
+
+func (s *Service) export(ctx context.Context, _ *struct{}) (export Export, err error) {
+	// Definitions are read only once this node has the newest, and that takes Kafka.
+	if err := s.Lake.Ping(ctx); err != nil {
+		return export, err
+	}
+	sources, err := s.Sources.Declarations(ctx)
+	if err != nil {
+		return export, err
+	}
+	versions, err := s.Views.Declarations(ctx)
+	if err != nil {
+		return export, err
+	}
+	export.Definitions = lakefile.Describe(sources, versions)
+	export.YAML, err = export.Definitions.YAML()
+	return export, err
+}

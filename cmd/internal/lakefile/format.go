@@ -1,0 +1,81 @@
+// Package lakefile reads and writes datasponge.yaml, a lake's definitions as a file.
+//
+// The types in this file are the format: the reader, the writer and the JSON Schema all follow their tags.
+package lakefile
+
+import (
+	"reflect"
+	"strings"
+
+	"github.com/data-sponge/datasponge/connectors"
+)
+
+// Format is the newest format that this build reads, and the one that it writes.
+const Format = 1
+
+// DefaultName is the file that apply reads unless it is told otherwise.
+const DefaultName = "datasponge.yaml"
+
+// The limits of a file.
+const (
+	// MaxBytes is for the YAML, and MaxTotalBytes for all its values once aliases, variables and SQL files are filled in.
+	MaxBytes      = 2 << 20
+	MaxTotalBytes = 16 << 20
+	maxValues     = 100_000
+	maxReferences = 32
+	maxDepth      = 16
+	maxVersion    = 999_999
+	maxProblems   = 100
+)
+
+// Definitions are all that a file holds.
+type Definitions struct {
+	Format  int               `json:"format" minimum:"1" doc:"The version of this file's format"`
+	Sources map[string]Source `json:"sources,omitempty" doc:"The databases to capture, by name. ${VAR} in their text comes from the environment."`
+	Views   map[string]View   `json:"views,omitempty" doc:"The SQL views to keep current, by name"`
+}
+
+// A Source is a database to capture.
+type Source struct {
+	URL          string  `json:"url" doc:"Such as postgres://user@host/database"`
+	Password     *string `json:"password,omitempty" doc:"A reference such as ${SHOP_PASSWORD}. Its value is stored encrypted."`
+	PasswordEnv  string  `json:"password_env,omitempty" doc:"The name of a variable of the server's environment that holds the password"`
+	PasswordFile string  `json:"password_file,omitempty" doc:"A file on the server that holds the password"`
+	connectors.Options
+	Paused bool `json:"paused,omitempty" doc:"Stops capture"`
+}
+
+// A View is one version, or a list of them.
+type View struct {
+	Version
+	Versions []Version `json:"versions,omitempty" minItems:"1" doc:"Several versions side by side, in place of the other keys"`
+}
+
+// A Version is one query of a view.
+type Version struct {
+	Number   int        `json:"version,omitempty" minimum:"1" maximum:"999999" doc:"The number that it gets when it is made; the next one by default"`
+	Promoted bool       `json:"promoted,omitempty" doc:"Makes views.<name> show this version, once it has caught up"`
+	SQL      string     `json:"sql,omitempty" doc:"The query. Another query makes the next version."`
+	File     string     `json:"file,omitempty" doc:"A file that holds the query, relative to this one"`
+	TimeZone string     `json:"time_zone,omitempty" doc:"The zone that the query runs in; UTC by default"`
+	Reads    []string   `json:"reads,omitempty" doc:"Versions such as sales_v1, for views.sales to stand for in place of the promoted one"`
+	Indexes  [][]string `json:"indexes,omitempty" doc:"The columns of each index on the result"`
+	Grants   []string   `json:"grants,omitempty" doc:"Warehouse roles that may read the view"`
+	Paused   bool       `json:"paused,omitempty" doc:"Stops keeping it current"`
+}
+
+// A field is one key of a mapping.
+type field struct {
+	key      string
+	index    []int
+	required bool
+}
+
+func fieldsOf(t reflect.Type) (fields []field) {
+	for _, f := range reflect.VisibleFields(t) {
+		if key, options, _ := strings.Cut(f.Tag.Get("json"), ","); key != "" {
+			fields = append(fields, field{key, f.Index, options == ""})
+		}
+	}
+	return fields
+}
