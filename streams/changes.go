@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/data-sponge/datasponge/schemas"
+	"github.com/data-sponge/datasponge/streams/internal/decode"
 )
 
 type decoded struct {
@@ -47,6 +48,27 @@ func (l *Lake) Changes(ctx context.Context, table TableState, from []int64, visi
 			return err
 		}
 		if err := advance(first); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readTable visits a table's records from the offsets from up to table.Ends, a partition at a time,
+// without those that were set aside. Each can be decoded.
+func (l *Lake) readTable(ctx context.Context, table TableState, from []int64, visit func(Record) error) error {
+	records := decode.NewReader(l.registry, nil)
+	for partition, end := range table.Ends {
+		if from[partition] >= end {
+			continue
+		}
+		err := l.ReadPartition(ctx, table, int32(partition), from[partition], end, func(record Record) error {
+			if _, _, err := records.Decode(ctx, record.Key, record.Value); err != nil {
+				return l.Undecodable(table.Epoch, record, err)
+			}
+			return visit(record)
+		})
+		if err != nil {
 			return err
 		}
 	}

@@ -37,7 +37,10 @@ type Config struct {
 	Key string
 	// RegistryURL names an outside schema registry. Empty means the built-in one.
 	RegistryURL string
-	Logger      *slog.Logger
+	// ArchiveURL names the archive, if there is to be one. It is written every ArchiveInterval, a minute by default.
+	ArchiveURL      string
+	ArchiveInterval time.Duration
+	Logger          *slog.Logger
 	// Settings apply to a new lake. Zero values take the defaults.
 	Settings Settings
 }
@@ -73,6 +76,8 @@ type Lake struct {
 	keyring  *secret.Keyring
 	turns    processor.Turns
 
+	archive        *Archive
+	opened         time.Time
 	registry       *schemas.Registry
 	registryServer http.Handler
 	definitions    *keyedTopic
@@ -101,10 +106,13 @@ func Open(ctx context.Context, config Config) (*Lake, error) {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	lake := &Lake{
 		config: config, names: names.Namer{Prefix: config.Prefix}, cluster: cluster, keyring: keyring,
-		turns: processor.NewTurns(), histories: map[string]*History{},
+		opened: time.Now(), turns: processor.NewTurns(), histories: map[string]*History{},
 	}
 	lake.background, lake.stop = context.WithCancel(context.Background())
-	if err := lake.join(ctx); err != nil {
+	if lake.archive, err = newArchive(lake); err == nil {
+		err = lake.join(ctx)
+	}
+	if err != nil {
 		lake.Close()
 		if errors.Is(err, kafka.ErrRefused) {
 			err = fmt.Errorf("%w: %w", ErrUnusable, err)

@@ -1,6 +1,7 @@
 package streams
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -92,7 +93,10 @@ func (l *Lake) NewWriter(ctx context.Context, source string) (*Writer, error) {
 }
 
 // SlotName returns the name for a source's replication slot, which no other lake uses.
-func (l *Lake) SlotName(source string) string { return names.Slot(l.identity.ID, source) }
+// A lake that took another's place in a restore keeps that one's names.
+func (l *Lake) SlotName(source string) string {
+	return names.Slot(cmp.Or(l.restoration().Slots, l.identity.ID), source)
+}
 
 // Sources lists the lake's sources by name.
 func (l *Lake) Sources() []string {
@@ -161,6 +165,9 @@ func (l *Lake) ReadPartition(ctx context.Context, table TableState, partition in
 func (l *Lake) Purge(ctx context.Context, source string) error {
 	history := l.History(source)
 	if err := history.Sync(ctx); err != nil {
+		return err
+	}
+	if err := l.archive.forgetHistories(ctx, source); err != nil {
 		return err
 	}
 	var topics []string

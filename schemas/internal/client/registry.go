@@ -77,18 +77,19 @@ func (r *Registry) Codec(ctx context.Context, keyID, valueID int) (*codec.Codec,
 	if known != nil {
 		return known, nil
 	}
-	keySchema, err := r.schema(ctx, keyID)
+	keySchema, err := r.Schema(ctx, keyID)
 	if err != nil {
 		return nil, err
 	}
-	valueSchema, err := r.schema(ctx, valueID)
+	valueSchema, err := r.Schema(ctx, valueID)
 	if err != nil {
 		return nil, err
 	}
 	return r.remember(keyID, keySchema, valueID, valueSchema)
 }
 
-func (r *Registry) schema(ctx context.Context, id int) (string, error) {
+// Schema returns the text of a schema. An error wraps ErrUndecodable if the registry does not know the id.
+func (r *Registry) Schema(ctx context.Context, id int) (string, error) {
 	schema, err := r.client.SchemaByID(ctx, id)
 	// Only this code speaks of the record. A bare 404 may be a proxy's, or come from a wrong URL.
 	if response(err).ErrorCode == sr.ErrSchemaNotFound.Code {

@@ -108,6 +108,13 @@ func (h *History) push(name string, table Table) {
 // Revision changes whenever the history does.
 func (h *History) Revision() int64 { return h.revision.Load() }
 
+// Sequence returns the last sequence number of the newest checkpoint.
+func (h *History) Sequence() int64 {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	return h.head.Sequence
+}
+
 // Newest returns the last checkpoint, with every table. Its Number is 0 if there is none.
 func (h *History) Newest() Checkpoint {
 	h.mu.RLock()

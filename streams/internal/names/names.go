@@ -59,6 +59,15 @@ func (n Namer) Group(view string, version int) string {
 	return n.join(fmt.Sprintf("%s-v%d", escape(view, "_"), version))
 }
 
+// Folder names a table's folder in the archive.
+func Folder(table string) string {
+	folder := escape(table, "_.")
+	if strings.HasPrefix(folder, ".") || strings.HasSuffix(folder, ".") {
+		folder = escape(table, "_")
+	}
+	return shorten(folder, "--", maxTopicLength)
+}
+
 // Slot names a source's replication slot and publication. Slots are server-wide,
 // so the name carries the lake's id.
 func Slot(lakeID, source string) string {

@@ -1,8 +1,10 @@
 package runner
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -12,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/data-sponge/datasponge/schemas"
+	"github.com/data-sponge/datasponge/streams/internal/decode"
 	"github.com/data-sponge/datasponge/streams/internal/graph"
 	"github.com/data-sponge/datasponge/streams/internal/processor"
 )
@@ -31,10 +34,12 @@ type worker struct {
 	number    int
 	store     *graph.Store
 	partition *graph.Partition
-	reader    reader
-	records   chan processor.Record
-	stopped   chan struct{}
-	release   atomic.Pointer[func(topic string, partition int32, next int64)]
+	// topics and readers are in the order of the inputs.
+	topics  []string
+	readers []*decode.Reader
+	records chan processor.Record
+	stopped chan struct{}
+	release atomic.Pointer[func(topic string, partition int32, next int64)]
 	// mark is the one that the open batch will commit.
 	mark mark
 	loop string
@@ -42,8 +47,11 @@ type worker struct {
 
 func newWorker(r *run, number int, store *graph.Store) *worker {
 	w := &worker{
-		run: r, number: number, store: store, partition: graph.NewPartition(r.program, store, r.Partitions), reader: newReader(r),
+		run: r, number: number, store: store, partition: graph.NewPartition(r.program, store, r.Partitions), topics: r.inputTopics(),
 		records: make(chan processor.Record, queuedRecords), stopped: make(chan struct{}), mark: r.marks.of(number), loop: r.topic(loopTopic),
+	}
+	for _, table := range r.program.Tables {
+		w.readers = append(w.readers, decode.NewReader(r.Lake.Registry(), table.Columns))
 	}
 	read, sent := map[string]int64{}, make([]int64, r.Partitions)
 	maps.Copy(read, w.mark.Read)
@@ -107,7 +115,15 @@ func (w *worker) take(ctx context.Context, record processor.Record) error {
 	if record.Topic == w.loop {
 		return w.partition.Receive(record.Value)
 	}
-	return w.reader.read(ctx, record, w.partition)
+	table := slices.Index(w.topics, record.Topic)
+	codec, change, err := w.readers[table].Decode(ctx, record.Key, record.Value)
+	if err != nil {
+		return w.Lake.Undecodable(w.inputs[table].planned.Epoch, record, err)
+	}
+	return w.partition.Take(table, record.Key, change.After, func() string {
+		key, _ := codec.DecodeKey(record.Key)
+		return fmt.Sprintf("(%.200s)", bytes.Join(key, []byte(", ")))
+	})
 }
 
 func (w *worker) commit(ctx context.Context) error {

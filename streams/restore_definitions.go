@@ -1,0 +1,75 @@
+package streams
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// restoreSchemas replays the registry's log, which gives each schema its old id.
+func (r *restore) restoreSchemas(ctx context.Context) error {
+	if r.identity.OutsideRegistry {
+		return nil
+	}
+	present := map[string]bool{}
+	log := registryLog{cluster: r.cluster, topic: r.names.Schemas()}
+	if _, err := log.ReadFrom(ctx, 0, func(key, _ []byte) error { present[string(key)] = true; return nil }); err != nil {
+		return err
+	}
+	var missing []*kgo.Record
+	for _, archived := range r.schemas {
+		if !present[string(archived.Key)] {
+			missing = append(missing, &kgo.Record{Topic: log.topic, Key: archived.Key, Value: archived.Value})
+		}
+		delete(present, string(archived.Key))
+	}
+	if len(present) > 0 {
+		return Refuse("schemas were registered in this lake during the restore, and have taken the archive's ids; restore into a new lake")
+	}
+	return r.cluster.Append(ctx, missing...)
+}
+
+// userDefinitions returns the keys to restore: all but what belongs to the old lake's own topics.
+// Their order puts sources before views.
+func (r *restore) userDefinitions() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.definitions)), func(key string) bool {
+		kind, _, _ := strings.Cut(key, "/")
+		return kind == "lake" || kind == "aside" || kind == restorationKind
+	})
+}
+
+func (r *restore) restoreDefinitions(ctx context.Context) error {
+	var records []*kgo.Record
+	for _, key := range r.userDefinitions() {
+		value, err := r.definitions[key], error(nil)
+		var stored entry
+		if json.Unmarshal(value, &stored) != nil || stored.Format > keyedFormat {
+			return fmt.Errorf("definition %s has format %d, and this build reads up to %d; upgrade Data Sponge, and run the command again", key, stored.Format, keyedFormat)
+		}
+		if strings.HasPrefix(key, "source/") && !r.Until.IsZero() {
+			// Capture would at once undo going back.
+			if value, err = paused(stored); err != nil {
+				return err
+			}
+		}
+		records = append(records, &kgo.Record{Topic: r.names.Definitions(), Key: []byte(key), Value: value})
+	}
+	return r.cluster.Append(ctx, records...)
+}
+
+func paused(source entry) (_ []byte, err error) {
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(source.Value, &fields); err != nil {
+		return nil, err
+	}
+	fields["paused"] = json.RawMessage("true")
+	if source.Value, err = json.Marshal(fields); err != nil {
+		return nil, err
+	}
+	return json.Marshal(source)
+}
