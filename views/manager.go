@@ -65,6 +65,7 @@ func NewManager(ctx context.Context, lake *streams.Lake, warehouseURL string, me
 	if err != nil {
 		return nil, err
 	}
+	store.Predecessors = lake.Predecessors
 	return &Manager{
 		lake: lake, warehouse: store, metrics: job.NewMetrics(metrics),
 		views: streams.NewStore[view](lake, "view"), board: streams.NewBoard[job.Report](lake, "view"),

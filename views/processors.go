@@ -120,7 +120,7 @@ func (m *Manager) describeProcessors(status *Status, d job.Definition) {
 		status.Inputs = maps.Clone(status.Inputs)
 		delete(status.Inputs, beneath.Processor.Source)
 		for source, tables := range beneath.Processor.Reads {
-			status.Inputs[source] = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(status.Inputs[source]), maps.Keys(tables)))))
+			status.addInputs(source, slices.Collect(maps.Keys(tables))...)
 		}
 		status.LagRecords, status.LagSeconds = status.LagRecords+code.LagRecords, max(status.LagSeconds, code.LagSeconds)
 		switch {

@@ -33,6 +33,11 @@ type Status struct {
 	Warnings   []string            `json:"warnings,omitempty"`
 }
 
+// addInputs needs Inputs to be the status's own.
+func (s *Status) addInputs(source string, tables ...string) {
+	s.Inputs[source] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Inputs[source], tables))))
+}
+
 // Names lists the views.
 func (m *Manager) Names() []string {
 	var names []string
@@ -66,6 +71,7 @@ func (m *Manager) Show(name string, number int) ([]Status, error) {
 func (m *Manager) statusOf(d job.Definition) Status {
 	status := m.reportedStatus(m.board, d)
 	m.describeProcessors(&status, d)
+	m.describeHistories(&status)
 	m.describePins(&status, d.Pins)
 	return status
 }
@@ -183,15 +189,19 @@ func (m *Manager) Explain(ctx context.Context, name string, number int) (Explana
 
 // Wait returns once the versions show the ledger's newest consistent checkpoints.
 func (m *Manager) Wait(ctx context.Context, versions []Status) error {
+	var histories []string
 	waiting, processors, jobs := map[string]job.Definition{}, map[string]job.Definition{}, m.jobs()
 	for _, status := range versions {
 		name := job.Definition{View: status.Name, Version: job.Version{Number: status.Version}}.Name()
 		if definition, exists := jobs[name]; exists {
-			waiting[name] = definition
+			waiting[name], histories = definition, append(histories, m.inputsOf(definition)[streams.HistorySource]...)
 			for _, beneath := range m.processorsBeneath(definition) {
 				processors[beneath.Name()] = beneath
 			}
 		}
+	}
+	if err := m.lake.Archive().AwaitHistories(ctx, histories); err != nil {
+		return err
 	}
 	if err := m.ask(ctx, m.processors, processors); err != nil {
 		return err

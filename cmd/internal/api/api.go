@@ -61,6 +61,8 @@ func (s *Service) Handler() http.Handler {
 	s.lakeRoutes(routes)
 	s.tailRoute(routes)
 	s.definitionRoutes(routes)
+	s.historyRoute(routes)
+	s.restoreRoute(routes)
 	return mux
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/data-sponge/datasponge/connectors"
+	"github.com/data-sponge/datasponge/streams"
 	"github.com/data-sponge/datasponge/views"
 )
 
@@ -16,11 +17,12 @@ const pingTimeout = 3 * time.Second
 
 // A Status is the state of a whole lake.
 type Status struct {
-	OK       bool                `json:"ok" doc:"False if anything has a fault"`
-	Servers  []Server            `json:"servers"`
-	Sources  []connectors.Status `json:"sources"`
-	Views    []views.Status      `json:"views"`
-	Warnings []string            `json:"warnings,omitempty"`
+	OK       bool                  `json:"ok" doc:"False if anything has a fault"`
+	Servers  []Server              `json:"servers"`
+	Sources  []connectors.Status   `json:"sources"`
+	Views    []views.Status        `json:"views"`
+	Archive  streams.ArchiveStatus `json:"archive"`
+	Warnings []string              `json:"warnings,omitempty"`
 }
 
 // A Server is Kafka, the registry or the warehouse.
@@ -49,11 +51,13 @@ func (s Status) Faults() []string {
 	for _, view := range s.Views {
 		add(view.Table, view.Fault)
 	}
+	add("archive", s.Archive.Fault)
 	return faults
 }
 
 func (s *Service) status(ctx context.Context) Status {
 	status := Status{Servers: s.Servers(ctx), Sources: s.Sources.List(), Views: s.withStaleness(s.Views.List()), Warnings: s.Warnings}
+	status.Archive = s.Lake.Archive().Status()
 	status.OK = len(status.Faults()) == 0
 	return status
 }

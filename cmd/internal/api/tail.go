@@ -1,9 +1,7 @@
 package api
 
 import (
-	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"slices"
@@ -14,9 +12,6 @@ import (
 	"github.com/data-sponge/datasponge/schemas"
 	"github.com/data-sponge/datasponge/streams"
 )
-
-// TailFailure starts the last line of a stream of changes that ends in a failure.
-const TailFailure = `{"error":`
 
 type tailRequest struct {
 	Table     string `query:"table" required:"true" doc:"SOURCE.TABLE"`
@@ -29,30 +24,25 @@ func (s *Service) tailRoute(routes huma.API) {
 		OperationID: "tail", Method: http.MethodGet, Path: Prefix + "/changes", Summary: "Stream a table's changes as JSON lines",
 		Description: "Changes come in the order in which they were captured. A failure ends the stream with a line that has only the field error.",
 	}, func(ctx context.Context, in *tailRequest) (*huma.StreamResponse, error) {
-		source, table, _ := strings.Cut(in.Table, ".")
-		if len(table) > 1 && table[0] == '"' && table[len(table)-1] == '"' {
-			table = strings.ReplaceAll(table[1:len(table)-1], `""`, `"`)
-		}
+		source, table := splitTable(in.Table)
 		state, err := s.Sources.Table(ctx, source, table)
 		if err != nil {
 			return nil, asHTTP(err)
 		}
-		return &huma.StreamResponse{Body: func(response huma.Context) {
-			response.SetHeader("Content-Type", "application/x-ndjson")
-			out := bufio.NewWriter(response.BodyWriter())
-			flush := func() {
-				_ = out.Flush()
-				response.BodyWriter().(http.Flusher).Flush()
-			}
-			defer flush()
-			if err := s.tail(ctx, in, source, table, state, out, flush); err != nil {
-				_ = json.NewEncoder(out).Encode(map[string]string{"error": asHTTP(err).Error()})
-			}
-		}}, nil
+		return streamLines(func(out lines) error { return s.tail(ctx, in, source, table, state, out) }), nil
 	})
 }
 
-func (s *Service) tail(ctx context.Context, in *tailRequest, source, table string, state streams.TableState, out *bufio.Writer, flush func()) error {
+// splitTable takes apart SOURCE.TABLE, whose table may be quoted as in SQL.
+func splitTable(name string) (source, table string) {
+	source, table, _ = strings.Cut(name, ".")
+	if len(table) > 1 && table[0] == '"' && table[len(table)-1] == '"' {
+		table = strings.ReplaceAll(table[1:len(table)-1], `""`, `"`)
+	}
+	return source, table
+}
+
+func (s *Service) tail(ctx context.Context, in *tailRequest, source, table string, state streams.TableState, out lines) error {
 	from, epoch := state.Ends, state.Epoch
 	if in.FromStart {
 		from = make([]int64, len(state.Ends))
@@ -72,7 +62,7 @@ func (s *Service) tail(ctx context.Context, in *tailRequest, source, table strin
 				return false, err
 			}
 		}
-		flush()
+		out.send()
 		return in.Once, nil
 	})
 }

@@ -56,9 +56,10 @@ type viewComparison struct {
 
 // A Query is one SELECT on views and ledger tables.
 type Query struct {
-	SQL            string  `json:"sql"`
-	Limit          int     `json:"limit,omitempty" minimum:"0" maximum:"1000000" doc:"Most rows to return; 1000 by default"`
-	TimeoutSeconds float64 `json:"timeout_seconds,omitempty" minimum:"0" maximum:"3600" doc:"30 by default"`
+	SQL            string    `json:"sql"`
+	Limit          int       `json:"limit,omitempty" minimum:"0" maximum:"1000000" doc:"Most rows to return; 1000 by default"`
+	TimeoutSeconds float64   `json:"timeout_seconds,omitempty" minimum:"0" maximum:"3600" doc:"30 by default"`
+	AsOf           time.Time `json:"as_of,omitzero" doc:"Read the tables as they were at the last consistent point up to this time"`
 }
 
 // A Result holds a query's rows, each value as Postgres prints it.
@@ -127,7 +128,13 @@ func (s *Service) diff(ctx context.Context, in *viewComparison) (views.Diff, err
 }
 
 func (s *Service) query(ctx context.Context, in *struct{ Body Query }) (Result, error) {
-	rows, err := s.Views.Query(ctx, in.Body.SQL, in.Body.Limit, time.Duration(in.Body.TimeoutSeconds*float64(time.Second)))
+	var rows *views.Rows
+	var err error
+	if timeout := time.Duration(in.Body.TimeoutSeconds * float64(time.Second)); in.Body.AsOf.IsZero() {
+		rows, err = s.Views.Query(ctx, in.Body.SQL, in.Body.Limit, timeout)
+	} else {
+		rows, err = s.Views.QueryAsOf(ctx, in.Body.SQL, in.Body.AsOf, in.Body.Limit, timeout)
+	}
 	if err != nil {
 		return Result{}, err
 	}

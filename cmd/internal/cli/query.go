@@ -18,6 +18,7 @@ func queryCommand() *cobra.Command {
 	var timeout time.Duration
 	var format string
 	var asJSON bool
+	var asOf time.Time
 	c := command("query SQL", "Run one SELECT on views, or try one on ledger tables without keeping a view",
 		"datasponge query 'SELECT * FROM views.sales ORDER BY region'\ndatasponge query --format csv 'SELECT * FROM shop.orders WHERE total < 0'",
 		func(ctx context.Context, args []string) error {
@@ -27,7 +28,7 @@ func queryCommand() *cobra.Command {
 			case asJSON && format != "" && format != "json":
 				return usage("--json and --format %s disagree; give one of them", format)
 			}
-			result, err := call[api.Result](ctx, http.MethodPost, "/query", api.Query{SQL: args[0], Limit: limit, TimeoutSeconds: timeout.Seconds()})
+			result, err := call[api.Result](ctx, http.MethodPost, "/query", api.Query{SQL: args[0], Limit: limit, TimeoutSeconds: timeout.Seconds(), AsOf: asOf})
 			switch {
 			case err != nil:
 				return err
@@ -44,6 +45,7 @@ func queryCommand() *cobra.Command {
 	c.Flags().IntVar(&limit, "limit", 1000, "most rows to print")
 	c.Flags().DurationVar(&timeout, "timeout", 30*time.Second, "how long the query may run, reading the ledger included")
 	c.Flags().StringVar(&format, "format", "", "table, csv or json (default table)")
+	c.Flags().Var(moment{&asOf}, "as-of", "read the tables as they were at this time, such as 2026-03-01T09:30:00Z, or this long ago, such as 90m")
 	c.Flags().BoolVar(&asJSON, "json", false, "the same as --format json")
 	return c
 }

@@ -27,6 +27,8 @@ func (f *serverFlags) addTo(c *cobra.Command, folder string) {
 	flags.StringVar(&f.listen, "listen", client.DefaultAddress, "address of the API, the registry and the metrics")
 	flags.StringVar(&f.Warehouse, "warehouse", "", "URL of the Postgres that holds the views")
 	flags.StringVar(&f.Lake.RegistryURL, "schema-registry", "", "URL of an outside schema registry, in place of the built-in one")
+	flags.StringVar(&f.Lake.ArchiveURL, "archive", "", "file:// or s3:// URL that gets every change, for history and restore")
+	flags.DurationVar(&f.Lake.ArchiveInterval, "archive-interval", 0, "time between two copies to the archive, and so the most that a lost Kafka takes with it (default 1m)")
 	flags.StringVar(&f.Lake.Prefix, "prefix", "", "put before every Kafka name, so that lakes can share a cluster")
 	flags.IntVar(&f.Lake.Settings.Partitions, "partitions", 0, "partitions of each ledger topic, for a new lake (default 4)")
 	flags.DurationVar(&f.Lake.Settings.CompactionLag, "compaction-lag", 0, "how long every change stays readable, for a new lake (default 168h)")
@@ -49,7 +51,7 @@ func (f *serverFlags) addTo(c *cobra.Command, folder string) {
 // start checks the flags, and begins to listen.
 func (f *serverFlags) start() (*node.Node, *slog.Logger, error) {
 	settings := f.Lake.Settings
-	if settings.Partitions < 0 || settings.Partitions > 1024 || settings.CompactionLag < 0 || settings.TombstoneRetention < 0 {
+	if settings.Partitions < 0 || settings.Partitions > 1024 || settings.CompactionLag < 0 || settings.TombstoneRetention < 0 || f.Lake.ArchiveInterval < 0 {
 		return nil, nil, usage("--partitions must be from 1 to 1024, and no duration may be negative")
 	}
 	logger, err := newLogger(f.logLevel, f.logFormat)

@@ -54,6 +54,11 @@ func showStatus(status api.Status) {
 		say("")
 		showViews(status.Views)
 	}
+	if archive := status.Archive; archive.LagChanges > 0 {
+		say("\nThe archive at %s is %s and up to %s behind.", archive.URL, count(archive.LagChanges, "change"), seconds(archive.LagSeconds))
+	} else if archive.URL != "" && archive.Fault == "" {
+		say("\nThe archive at %s is up to date.", archive.URL)
+	}
 	showNotes(status)
 }
 
@@ -62,6 +67,11 @@ func showNotes(status api.Status) {
 	var notes []string
 	for _, warning := range status.Warnings {
 		notes = append(notes, "Warning: "+warning)
+	}
+	for _, warning := range append(status.Archive.Gaps, status.Archive.Warning) {
+		if warning != "" {
+			notes = append(notes, "Warning: "+warning)
+		}
 	}
 	for _, source := range status.Sources {
 		for _, warning := range source.Warnings {

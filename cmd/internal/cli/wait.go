@@ -42,10 +42,19 @@ func waitFor(ctx context.Context, request api.Wait) error {
 	return err
 }
 
-func showProgress(ctx context.Context) {
+// newProgressBar starts a bar on standard error.
+func newProgressBar() (show func(doing string, share float64), erase func()) {
 	const steps = 1000
 	bar := progressbar.NewOptions(steps+1, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetWidth(30), progressbar.OptionSetPredictTime(false))
-	defer func() { _ = bar.Clear() }()
+	return func(doing string, share float64) {
+		bar.Describe(printable(doing, ""))
+		_ = bar.Set(max(1, int(min(share, 1)*steps)))
+	}, func() { _ = bar.Clear() }
+}
+
+func showProgress(ctx context.Context) {
+	show, erase := newProgressBar()
+	defer erase()
 	for {
 		select {
 		case <-ctx.Done():
@@ -53,9 +62,7 @@ func showProgress(ctx context.Context) {
 		case <-time.After(300 * time.Millisecond):
 		}
 		if status, err := call[api.Status](ctx, http.MethodGet, "/status", nil); err == nil {
-			doing, share := progressOf(status)
-			bar.Describe(printable(doing, ""))
-			_ = bar.Set(max(1, int(share*steps)))
+			show(progressOf(status))
 		}
 	}
 }

@@ -24,13 +24,16 @@ var (
 	viewLagRecords = describe("view_lag_records", "Ledger offsets that a view has not applied.", "view")
 	viewLagSeconds = describe("view_lag_seconds", "Age of the oldest ledger change that a view has not applied.", "view")
 	viewProgress   = describe("view_rebuild_progress", "From 0 to 1 during a load or rebuild, and 1 otherwise.", "view")
+	archiveHeld    = describe("archive_held", "1 if the archive has a fault.")
+	archiveLag     = describe("archive_lag_seconds", "Age of the oldest change that is not archived, at most.")
+	archiveGaps    = describe("archive_gaps", "Stretches of changes that the archive lacks for good, up to 20.")
 )
 
 // gauges reads the lake's state at each scrape, so that lag grows even when a job is stuck.
 type gauges struct{ service *api.Service }
 
 func (gauges) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{serverUp, sourceHeld, retainedLog, tableRows, tableLag, viewHeld, viewLagRecords, viewLagSeconds, viewProgress} {
+	for _, desc := range []*prometheus.Desc{serverUp, sourceHeld, retainedLog, tableRows, tableLag, viewHeld, viewLagRecords, viewLagSeconds, viewProgress, archiveHeld, archiveLag, archiveGaps} {
 		out <- desc
 	}
 }
@@ -54,6 +57,11 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		}
 		gauge(retainedLog, float64(source.RetainedLogBytes), source.Name)
 		gauge(sourceHeld, one[held], source.Name)
+	}
+	if archive := g.service.Lake.Archive().Status(); archive.URL != "" {
+		gauge(archiveHeld, one[archive.Fault != ""])
+		gauge(archiveLag, archive.LagSeconds)
+		gauge(archiveGaps, float64(len(archive.Gaps)))
 	}
 	for _, view := range g.service.Views.List() {
 		name := strings.TrimPrefix(view.Table, "views.")

@@ -25,6 +25,9 @@ import (
 // Giving up on a job is as safe as a kill.
 const stopTimeout = 4 * time.Second
 
+// archiveTimeout is how much longer a stop may take to complete the archive.
+const archiveTimeout = 20 * time.Second
+
 // Extensions are what a user's own build adds.
 type Extensions struct {
 	Connectors []connectors.Connector
@@ -108,12 +111,16 @@ func (n *Node) Run(ctx context.Context, config Config) error {
 	}
 	n.front.notReady("the server is stopping")
 	n.endRequests()
+	patience := stopTimeout
+	if config.Lake.ArchiveURL != "" {
+		patience += archiveTimeout
+	}
 	select {
 	case err := <-finished:
 		if err != nil {
 			n.logger.Debug("the start was cut short", "error", err)
 		}
-	case <-time.After(stopTimeout):
+	case <-time.After(patience):
 		n.logger.Warn("stopping without waiting for a server that does not answer; nothing is lost")
 	}
 	return nil
@@ -143,13 +150,14 @@ func (n *Node) run(ctx context.Context, config Config) error {
 	if err := service.Views.AddProcessors(ctx, filepath.Join(config.Dir, "processors"), config.Processors...); err != nil {
 		return err
 	}
-	if err := n.checkWarehouse(ctx, service); err != nil {
+	if err := n.checkWarehouse(ctx, service, config); err != nil {
 		return err
 	}
 
 	var jobs sync.WaitGroup
 	jobs.Go(func() { service.Sources.Run(ctx) })
 	jobs.Go(func() { service.Views.Run(ctx) })
+	jobs.Go(func() { lake.Archive().Run(ctx) })
 	n.front.metrics.MustRegister(gauges{service})
 	n.front.serve(service)
 	n.logger.Info("ready", "url", n.URL(), "lake", lake.ID())
@@ -157,6 +165,11 @@ func (n *Node) run(ctx context.Context, config Config) error {
 		config.Ready()
 	}
 	jobs.Wait()
+	completing, cancel := context.WithTimeout(context.WithoutCancel(ctx), archiveTimeout)
+	defer cancel()
+	if err := lake.Archive().Complete(completing); err != nil {
+		n.logger.Error("the archive lacks the last changes until the next start", "error", err)
+	}
 	if config.Throwaway {
 		releasing, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout/2)
 		defer cancel()
@@ -187,12 +200,12 @@ func (n *Node) openLake(ctx context.Context, config streams.Config) (*streams.La
 }
 
 // checkWarehouse refuses a wrong warehouse while there is nothing to capture.
-// Once there is, capture must go on whatever the warehouse says.
-func (n *Node) checkWarehouse(ctx context.Context, service *api.Service) error {
+// Once there is, capture must go on whatever the warehouse says. So must a lake that may be about to be restored.
+func (n *Node) checkWarehouse(ctx context.Context, service *api.Service, config Config) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	err := service.Views.Ping(ctx)
-	if errors.As(err, new(*streams.Refusal)) && len(service.Sources.Names()) == 0 {
+	if errors.As(err, new(*streams.Refusal)) && len(service.Sources.Names()) == 0 && config.Lake.ArchiveURL == "" {
 		return err
 	}
 	if err != nil {

@@ -59,6 +59,9 @@ func planSpec(ctx context.Context, lake *streams.Lake, store *warehouse.Warehous
 // resolveAll finds each table in its source's newest checkpoint.
 func resolveAll(ctx context.Context, lake *streams.Lake, query *plan.Query, refs []plan.Ref) (found map[plan.Ref]Input, shapes map[plan.Ref]schemas.Table, err error) {
 	found, shapes = map[plan.Ref]Input{}, map[plan.Ref]schemas.Table{}
+	if _, err := keepHistories(ctx, lake, query, refs); err != nil {
+		return nil, nil, err
+	}
 	newest := map[string]streams.Checkpoint{}
 	for _, ref := range refs {
 		if _, known := newest[ref.Source]; !known {
@@ -73,13 +76,21 @@ func resolveAll(ctx context.Context, lake *streams.Lake, query *plan.Query, refs
 	return found, shapes, nil
 }
 
+func checkSource(lake *streams.Lake, query *plan.Query, ref plan.Ref) error {
+	sources := lake.Sources()
+	if slices.Contains(sources, ref.Source) || ref.Source == streams.HistorySource || isProcessorOutput(lake, ref.Source) {
+		return nil
+	}
+	cure := "SQL reads only views, and tables of the sources in `datasponge source list`"
+	if nearest := plan.Nearest(ref.Source, sources); nearest != "" {
+		cure += fmt.Sprintf("; did you mean %q?", nearest)
+	}
+	return query.RefuseTable(ref, fmt.Sprintf("there is no source %q", ref.Source), cure)
+}
+
 func newestOf(ctx context.Context, lake *streams.Lake, query *plan.Query, ref plan.Ref) (streams.Checkpoint, error) {
-	if sources := lake.Sources(); !slices.Contains(sources, ref.Source) && !isProcessorOutput(lake, ref.Source) {
-		cure := "SQL reads only views, and tables of the sources in `datasponge source list`"
-		if nearest := plan.Nearest(ref.Source, sources); nearest != "" {
-			cure += fmt.Sprintf("; did you mean %q?", nearest)
-		}
-		return streams.Checkpoint{}, query.RefuseTable(ref, fmt.Sprintf("there is no source %q", ref.Source), cure)
+	if err := checkSource(lake, query, ref); err != nil {
+		return streams.Checkpoint{}, err
 	}
 	history := lake.History(ref.Source)
 	err := history.Sync(ctx)
@@ -89,10 +100,14 @@ func newestOf(ctx context.Context, lake *streams.Lake, query *plan.Query, ref pl
 	return history.Newest(), err
 }
 
-func resolve(ctx context.Context, lake *streams.Lake, query *plan.Query, ref plan.Ref, tables map[string]streams.TableState) (Input, schemas.Table, error) {
-	// A table of the default schema may be spelled with its schema too.
+// spellings returns the names that checkpoints may have for a table. SQL may spell out the default schema.
+func spellings(ref plan.Ref) []string {
 	_, unqualified, _ := strings.Cut(ref.Table, ".")
-	for _, name := range []string{ref.Table, unqualified} {
+	return []string{ref.Table, unqualified}
+}
+
+func resolve(ctx context.Context, lake *streams.Lake, query *plan.Query, ref plan.Ref, tables map[string]streams.TableState) (Input, schemas.Table, error) {
+	for _, name := range spellings(ref) {
 		state, exists := tables[name]
 		if !exists {
 			continue

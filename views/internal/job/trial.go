@@ -40,6 +40,17 @@ type trialLedger struct {
 
 func (l *trialLedger) Tables(ctx context.Context) (shapes map[plan.Ref]schemas.Table, err error) {
 	refs := slices.DeleteFunc(l.query.Refs(), func(ref plan.Ref) bool { return ref.Source == plan.Views })
+	histories, err := keepHistories(ctx, l.lake, l.query, refs)
+	if err == nil {
+		err = l.lake.Archive().AwaitHistories(ctx, histories)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range histories {
+		warnings, _ := l.lake.Archive().HistoryTrouble(name)
+		l.warnings = append(l.warnings, warnings...)
+	}
 	if l.found, shapes, err = resolveAll(ctx, l.lake, l.query, refs); err != nil {
 		return nil, err
 	}

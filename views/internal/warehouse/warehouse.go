@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -43,6 +44,9 @@ const (
 
 // A Warehouse is safe for concurrent use.
 type Warehouse struct {
+	// Predecessors, if it is set before Setup, names the lakes whose warehouse ours may take over.
+	Predecessors func() []string
+
 	control, staging, applying, querying, trying *pgxpool.Pool
 
 	quick, slow, loads, plans lane
@@ -153,7 +157,7 @@ func (w *Warehouse) create(ctx context.Context, lakeID string) error {
 			}
 		}
 		if claimed {
-			if err := checkClaim(ctx, tx, lakeID); err != nil {
+			if err := w.checkClaim(ctx, tx, lakeID); err != nil {
 				return err
 			}
 		}
@@ -170,7 +174,7 @@ func (w *Warehouse) create(ctx context.Context, lakeID string) error {
 	return nil
 }
 
-func checkClaim(ctx context.Context, tx pgx.Tx, lakeID string) error {
+func (w *Warehouse) checkClaim(ctx context.Context, tx pgx.Tx, lakeID string) error {
 	var format int
 	var lake string
 	err := tx.QueryRow(ctx, "SELECT format, lake FROM datasponge.warehouse").Scan(&format, &lake)
@@ -181,10 +185,14 @@ func checkClaim(ctx context.Context, tx pgx.Tx, lakeID string) error {
 		return err
 	case format > Format:
 		return &plan.Refusal{Cause: fmt.Sprintf("the warehouse has format %d, and this build knows format %d", format, Format), Cure: "run a newer datasponge"}
+	case lake != lakeID && w.Predecessors != nil && slices.Contains(w.Predecessors(), lake):
+		_, err := tx.Exec(ctx, "UPDATE datasponge.warehouse SET lake = $1", lakeID)
+		return err
 	case lake != lakeID:
 		return &plan.Refusal{
 			Cause: fmt.Sprintf("the warehouse belongs to lake %s, and this is lake %s", lake, lakeID),
-			Cure:  "use another database, or if that lake is gone for good, run DROP SCHEMA datasponge CASCADE, which removes its views",
+			Cure: "use another database; or start with that lake's --archive and run `datasponge restore`; " +
+				"or if it is gone for good, run DROP SCHEMA datasponge CASCADE, which removes its views",
 		}
 	}
 	return nil
