@@ -64,7 +64,10 @@ func (p *kafkaProgram) Command(ctx context.Context, marker string) (*exec.Cmd, e
 	if err := configure("data"); err != nil {
 		return nil, err
 	}
-	broker := exec.Command(p.dist.Java, append(p.dist.Flags(), "-Xms256m", "-Xmx768m", "-D"+marker, "kafka.Kafka", properties)...)
+	// Ctrl-C reaches the whole process group, and the broker must outlive its user's last writes.
+	// Java leaves a signal alone that was ignored when it started.
+	ignoringInterrupts := []string{"-c", `trap "" INT; exec "$0" "$@"`, p.dist.Java}
+	broker := exec.Command("/bin/sh", slices.Concat(ignoringInterrupts, p.dist.Flags(), []string{"-Xms256m", "-Xmx768m", "-D" + marker, "kafka.Kafka", properties})...)
 	broker.Dir = p.dir
 	return broker, nil
 }
