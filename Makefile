@@ -7,7 +7,7 @@ PYTHON_READY := .tools/python/ready
 TESTFLAGS ?= -count 1 -p 2 -timeout 30m
 PACKAGES ?= ./...
 
-.PHONY: build deps demo test test-engines lint bench-scale bench-transaction bench-views bench-tpch test-queries
+.PHONY: build deps demo test test-engines lint bench-restore bench-scale bench-transaction bench-views bench-tpch test-queries
 
 # Build bin/datasponge.
 build:
@@ -30,7 +30,8 @@ demo:
 	@$(MAKE) --no-print-directory build
 	bin/datasponge demo $(ARGS)
 
-test: deps
+# The S3 test needs SeaweedFS. Without micromamba it is skipped, except in CI.
+test: deps $(if $(CI)$(shell command -v micromamba),.tools/seaweedfs/bin/weed)
 	go test $(TESTFLAGS) $(PACKAGES)
 
 # Test the connectors on an early Postgres 14, the newest Postgres, and MySQL. Remove their folders in .tools to get newer ones.
@@ -45,6 +46,9 @@ define conda
 micromamba create -y -p "$(CURDIR)/.tools/$(1)" --override-channels -c conda-forge $(2)
 endef
 
+.tools/seaweedfs/bin/weed:
+	$(call conda,seaweedfs,seaweedfs)
+
 .tools/mysql/bin/mysqld:
 	$(call conda,mysql,mysql-server mysql-client)
 
@@ -57,6 +61,10 @@ endef
 # Load 1 and 10 million rows, and check the targets in docs/performance.md. BENCH_ROWS=10000,100000 is quicker.
 bench-scale: deps
 	go test ./cmd/bench -run '^$$' -bench '^BenchmarkScale$$' -benchtime 1x -timeout 0 -v
+
+# Archive 1 and 10 million rows, and restore them. It takes BENCH_ROWS too.
+bench-restore: deps
+	go test ./cmd/bench -run '^$$' -bench '^BenchmarkRestore$$' -benchtime 1x -timeout 0 -v
 
 # Send one transaction of 5 million rows through the log. BENCH_TRANSACTION_ROWS=100000 is quicker.
 bench-transaction: deps

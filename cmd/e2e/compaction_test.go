@@ -22,6 +22,7 @@ func compact(t *testing.T, lake *laketest.Lake, topic string, done func(t requir
 	t.Helper()
 	altered, err := kafkaAdmin(t, lake).AlterTopicConfigs(t.Context(), []kadm.AlterConfig{
 		{Name: "segment.ms", Value: new("1")}, {Name: "min.cleanable.dirty.ratio", Value: new("0")},
+		{Name: "min.compaction.lag.ms", Value: new("0")}, {Name: "delete.retention.ms", Value: new("0")},
 	}, topic)
 	require.NoError(t, err)
 	require.NoError(t, altered[0].Err)
@@ -112,9 +113,6 @@ func TestCompactedCheckpointsAndDefinitionsSurviveARestart(t *testing.T) {
 	s.Stop(syscall.SIGTERM)
 	for _, own := range []string{"checkpoints.shop", "definitions"} {
 		topic := s.Prefix + "._datasponge." + own
-		altered, err := kafkaAdmin(t, s.Lake).AlterTopicConfigs(t.Context(), []kadm.AlterConfig{{Name: "min.compaction.lag.ms", Value: new("0")}}, topic)
-		require.NoError(t, err)
-		require.NoError(t, altered[0].Err)
 		written := len(readTopic(t, s.Lake, topic))
 		compact(t, s.Lake, topic, func(t require.TestingT, records []*kgo.Record) { require.Less(t, len(records), written) })
 	}

@@ -1,0 +1,64 @@
+package bench
+
+import (
+	"fmt"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/data-sponge/datasponge/cmd/internal/api"
+	"github.com/data-sponge/datasponge/cmd/internal/laketest"
+)
+
+// mostRestoreGrowth is how much longer a row may take at the largest size than at the smallest.
+const mostRestoreGrowth = 1.2
+
+// BenchmarkRestore archives a lake at each size, and restores it with no source at hand.
+// It is one long measurement, and takes no notice of b.N.
+func BenchmarkRestore(b *testing.B) {
+	all := sizes(b)
+	var seconds []float64
+	for _, orders := range all {
+		shop, archive := newShop(b, orders), "file://"+b.TempDir()
+		old := laketest.Dev(b, "", "--archive", archive)
+		old.OK("source", "add", "shop", shop.Reader().String(), "--mode", "poll")
+		old.OK("wait", "--timeout", loadTimeout)
+		old.OK("source", "pause", "shop")
+		old.OK("view", "create", "sales", "--sql", salesQuery)
+		old.OK("view", "pause", "sales")
+		archiving := peakMegabytes(b, old)
+		old.Stop(syscall.SIGTERM)
+
+		lake := laketest.Dev(b, "")
+		start := time.Now()
+		lake.OK("restore", "--from", archive)
+		refilled := time.Since(start)
+		lake.OK("view", "resume", "sales")
+		// The source is paused, so `wait` would refuse.
+		for lake.Status().Views[0].State != "stale" {
+			require.Empty(b, lake.Status().Faults())
+			time.Sleep(500 * time.Millisecond)
+		}
+		loaded, peak := time.Since(start), peakMegabytes(b, lake)
+		var got []string
+		for _, row := range laketest.JSON[api.Result](lake, "query", "SELECT sales::text FROM views.sales").Rows {
+			got = append(got, *row[0])
+		}
+		laketest.SameRows(b, shop.Rows(laketest.RenameSource(salesQuery, "shop", "public")), got, "views.sales")
+		lake.Stop(syscall.SIGTERM)
+
+		fmt.Printf("%d orders: restore %.1f s, until the view is loaded %.1f s, peak memory %.0f MB (%.0f MB while capturing and archiving)\n",
+			orders, refilled.Seconds(), loaded.Seconds(), peak, archiving)
+		assert.Less(b, max(peak, archiving), float64(mostMegabytes), "peak memory in MB at %d orders", orders)
+		seconds = append(seconds, refilled.Seconds())
+	}
+	last := len(all) - 1
+	ratio := seconds[last] / seconds[0]
+	fmt.Printf("A restore takes %.1f times as long at %d orders as at %d.\n", ratio, all[last], all[0])
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(ratio, "time-ratio")
+	assert.LessOrEqual(b, ratio, mostRestoreGrowth*float64(all[last])/float64(all[0]), "the time of a restore, largest size over smallest")
+}
