@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -84,8 +85,8 @@ func (m *Manager) Propose(ctx context.Context, name string, d Declaration) (prop
 		wanted.Password, proposal.KeepsPassword = present.Password, true
 	}
 	if proposal.Changes = m.changes(present, wanted); len(proposal.Changes) == 0 {
-		if !d.Paused && (m.statusOf(present).State == capture.Starting || m.lake.History(name).Newest().Number == 0) {
-			// An earlier run stored it, and stopped before its tables were registered.
+		if !d.Paused && (present.Paused || m.statusOf(present).State == capture.Starting || m.lake.History(name).Newest().Number == 0) {
+			// It is about to resume, or an earlier run stopped before its tables were registered.
 			verdict, _ := m.check(ctx, present)
 			proposal.Tables = verdict.shapes
 		}
@@ -123,9 +124,9 @@ func (m *Manager) changes(present, wanted definition.Source) (changes []string) 
 	either := maps.Clone(before)
 	maps.Copy(either, after)
 	for _, key := range slices.Sorted(maps.Keys(either)) {
-		switch was, is := before[key], after[key]; {
-		case was == is:
-		case was == "":
+		switch was, is := before[key], after[key]; was {
+		case is:
+		case "":
 			changes = append(changes, fmt.Sprintf("%s: %s", key, is))
 		default:
 			changes = append(changes, fmt.Sprintf("%s: %s -> %s", key, was, cmp.Or(is, "not set")))
@@ -142,7 +143,7 @@ func (m *Manager) changes(present, wanted definition.Source) (changes []string) 
 func settingsOf(source definition.Source) map[string]string {
 	var options map[string]any
 	encoded, _ := json.Marshal(source.Options) // plain data always encodes
-	decoder := json.NewDecoder(strings.NewReader(string(encoded)))
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
 	decoder.UseNumber()
 	_ = decoder.Decode(&options)
 	settings := map[string]string{"url": source.URL}
