@@ -149,6 +149,36 @@ func (l *Lake) StableEnds(ctx context.Context, topic string) ([]int64, error) {
 	return l.cluster.StableEnds(ctx, topic)
 }
 
+// Starts returns, for each partition, the first offset that is left. It is 0 unless someone had Kafka delete records.
+func (l *Lake) Starts(ctx context.Context, topic string) ([]int64, error) {
+	return l.cluster.Starts(ctx, topic)
+}
+
+// ReadableEnds is StableEnds for a table's partitions, once they have reached its checkpoint.
+func (l *Lake) ReadableEnds(ctx context.Context, table TableState) ([]int64, error) {
+	// A commit reaches each partition a moment after it is acknowledged, or later behind a stranger's open transaction.
+	for deadline := time.Now().Add(10 * time.Second); ; {
+		ends, err := l.StableEnds(ctx, table.Topic)
+		if err != nil {
+			return nil, err
+		}
+		ends = ends[:min(len(ends), len(table.Ends))]
+		if slices.EqualFunc(ends, table.Ends, func(end, wanted int64) bool { return end >= wanted }) {
+			return ends, nil
+		}
+		if _, err := l.cluster.Topic(ctx, table.Topic, table.Epoch); err != nil {
+			return nil, err
+		}
+		if time.Now().After(deadline) || !kafka.Sleep(ctx, 20*time.Millisecond) {
+			return nil, fmt.Errorf("topic %s can be read to offsets %v, and its checkpoint goes to %v; end any other producer's transaction on it, "+
+				"or if Kafka has lost records, delete the topic and it is filled again", table.Topic, ends, table.Ends)
+		}
+	}
+}
+
+// PartitionOf returns the partition of a ledger topic in which a key belongs.
+func (l *Lake) PartitionOf(key []byte) int32 { return kafka.PartitionOf(key, l.identity.Partitions) }
+
 // ReadPartition visits a partition's committed records, from offset from up to but not including to.
 // It fails with ErrNoTopic if the topic's epoch is no longer the table's.
 func (l *Lake) ReadPartition(ctx context.Context, table TableState, partition int32, from, to int64, visit func(Record) error) error {

@@ -17,11 +17,12 @@ func (l *loop) openRows(ctx context.Context, t *table) error {
 	if err != nil {
 		return err
 	}
-	if !l.canCatchUp(rows.Stamp, t.state) {
+	if !l.canCatchUp(rows.Stamp, t.state) || rows.Repairs != t.progress.Repairs {
 		if err := rows.Clear(); err != nil {
 			return err
 		}
 		rows.Epoch, rows.Ends, rows.Time = t.state.Epoch, make([]int64, len(t.state.Ends)), time.Now()
+		rows.Repairs = t.progress.Repairs
 	}
 	if !slices.Equal(rows.Ends, t.state.Ends) {
 		// Catching up commits the session, which must then hold nothing that Kafka lacks.
@@ -70,6 +71,9 @@ func (l *loop) catchUp(ctx context.Context, t *table, rows *rowstore.Table) erro
 	}
 	save := func() error { return errors.Join(rows.Save(), l.session.Commit()) }
 	take := func(record streams.Record) error {
+		if l.noteStray(t, record) {
+			return nil
+		}
 		if err := l.replay(ctx, rows, record, keyCodecs); err != nil {
 			if !errors.Is(err, schemas.ErrUndecodable) {
 				return err
@@ -84,8 +88,13 @@ func (l *loop) catchUp(ctx context.Context, t *table, rows *rowstore.Table) erro
 		}
 		return nil
 	}
-	var err error
-	for partition := 0; err == nil && partition < len(rows.Ends); partition++ {
+	starts, err := l.Lake.Starts(ctx, t.state.Topic)
+	for partition := 0; err == nil && partition < min(len(rows.Ends), len(starts)); partition++ {
+		if rows.Ends[partition] < starts[partition] {
+			// Someone had Kafka delete records, which only the source can make up for.
+			rows.Ends[partition] = starts[partition]
+			l.markStale(t)
+		}
 		err = l.Lake.ReadPartition(ctx, t.state, int32(partition), rows.Ends[partition], t.state.Ends[partition], take)
 	}
 	if err == nil {
@@ -150,24 +159,27 @@ func (l *loop) restateAsides(ctx context.Context, t *table) error {
 		return nil
 	}
 	for _, aside := range asides {
-		if keySchema, err := schemas.SchemaID(aside.Key); err != nil || keySchema != t.codec.KeyID() {
-			continue
-		}
-		place, err := l.placeOf(t.rows, t.codec, aside.Key)
-		if err != nil {
-			continue
-		}
-		old, found, err := t.rows.Get(place)
-		if err == nil && found {
-			err = l.restate(ctx, t, place, old)
-		} else if err == nil {
-			err = l.appendRecord(ctx, t, aside.Key, nil)
-		}
-		if err != nil {
+		if err := l.restateKey(ctx, t, aside.Key); err != nil {
 			return err
 		}
 	}
 	t.progress.Asides = len(asides)
 	l.touch(t)
 	return nil
+}
+
+// restateKey emits a key's stored row again, or a tombstone if it has none. It passes over a key that cannot be the table's.
+func (l *loop) restateKey(ctx context.Context, t *table, key []byte) error {
+	place, err := l.placeOf(t.rows, t.codec, key)
+	if err != nil {
+		return nil
+	}
+	old, found, err := t.rows.Get(place)
+	switch {
+	case err != nil:
+		return err
+	case found:
+		return l.restate(ctx, t, place, old)
+	}
+	return l.appendRecord(ctx, t, key, nil)
 }

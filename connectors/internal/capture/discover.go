@@ -202,6 +202,11 @@ func (l *loop) adopt(ctx context.Context, t *table, choice definition.Choice) er
 		noted.Owner, noted.Version, noted.Follows, noted.Resyncs, noted.Cursor = l.Definition.ID, choice.Table.Version, follows, resyncs, nil
 		l.markStale(t)
 	}
+	if repairs := l.Definition.Repairs[t.Name]; t.progress.Repairs != repairs {
+		if err := l.beginRepair(ctx, t, repairs); err != nil {
+			return err
+		}
+	}
 	if choice.Mode != definition.Log || t.rows != nil || t.fault != nil {
 		return nil
 	}

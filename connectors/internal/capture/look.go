@@ -117,7 +117,7 @@ func (l *loop) startLook(ctx context.Context, t *table, lane int) error {
 	k.pages, k.stop = reader.start(ctx)
 	t.look, l.lanes[lane] = k, k
 	if k.kind == reconcile {
-		return l.restateAsides(ctx, t)
+		return errors.Join(l.restateAsides(ctx, t), l.retractStrays(ctx, t))
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
 	"github.com/data-sponge/datasponge/connectors/internal/cursor"
+	"github.com/data-sponge/datasponge/schemas"
 )
 
 // A page is what a reader hands to the loop.
@@ -33,6 +34,25 @@ type poll struct {
 	previous *cursor.Cursor
 	highest  cursor.Mark
 	moment   contract.Moment
+}
+
+// Scan reads a whole table beside capture, at most rate rows a second unless that is 0.
+func Scan(ctx context.Context, source contract.Source, table contract.Table, rate int, visit func([]schemas.Row) error) error {
+	pages, stop := reader{open: source.Scan, request: contract.ScanRequest{Table: table}, rate: rate}.start(ctx)
+	defer stop()
+	for {
+		select {
+		case next := <-pages:
+			if next.err != nil {
+				return next.err
+			}
+			if err := visit(next.Rows); err != nil || next.Done {
+				return err
+			}
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 }
 
 // start returns the pages, and a function that ends the scan and waits for that.

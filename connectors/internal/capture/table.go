@@ -21,8 +21,9 @@ type progress struct {
 	// Stale means that only a whole reconcile can make the table consistent.
 	Stale      bool      `json:"stale,omitempty"`
 	Reconciled time.Time `json:"reconciled,omitzero"`
-	// Resyncs and Asides count the operator's requests that have been taken up.
+	// Resyncs, Repairs and Asides count the operator's requests that have been taken up.
 	Resyncs int `json:"resyncs,omitempty"`
+	Repairs int `json:"repairs,omitempty"`
 	Asides  int `json:"asides,omitempty"`
 	// Follows names the mode and columns that Cursor belongs to.
 	Follows string         `json:"follows,omitempty"`
@@ -51,6 +52,9 @@ type table struct {
 	rows     *rowstore.Table
 	state    streams.TableState
 	progress progress
+
+	// strays are those that catching up came across.
+	strays map[stray]bool
 
 	look *look
 	// served is the newest request that a finished or failed look has answered.

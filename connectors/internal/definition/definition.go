@@ -35,6 +35,8 @@ type Source struct {
 	Variable string `json:"variable,omitempty"`
 	// Resyncs counts the reconciles asked for, by table. The empty name stands for all tables.
 	Resyncs map[string]int `json:"resyncs,omitempty"`
+	// Repairs counts the repairs asked for, by table.
+	Repairs map[string]int `json:"repairs,omitempty"`
 	Options
 }
 

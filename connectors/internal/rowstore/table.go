@@ -36,6 +36,8 @@ type Stamp struct {
 	NextSlot uint64 `json:"next_slot"`
 	// Indexes has the columns of each index that is in step with the rows.
 	Indexes [][]string `json:"indexes,omitempty"`
+	// Repairs is how many repairs the table had had when these rows were first filled.
+	Repairs int `json:"repairs,omitempty"`
 	// Scan is the capture loop's note of an unfinished scan.
 	Scan json.RawMessage `json:"scan,omitempty"`
 }

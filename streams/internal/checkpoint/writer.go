@@ -18,11 +18,10 @@ import (
 // After any error the outcome of the open transaction is unknown: close the writer, open
 // another, and resume from the checkpoint that it finds.
 type Writer struct {
-	producer    *kafka.Transactor
-	topic       string
-	partitions  int
-	partitioner kgo.TopicPartitioner
-	last        Checkpoint
+	producer   *kafka.Transactor
+	topic      string
+	partitions int
+	last       Checkpoint
 }
 
 // NewWriter fences every earlier writer with this id, and then calls newest for the last checkpoint.
@@ -32,8 +31,7 @@ func NewWriter(ctx context.Context, cluster *kafka.Cluster, id, topic string, pa
 	if err != nil {
 		return nil, err
 	}
-	// With a nil hasher this is Kafka's own murmur2.
-	writer := &Writer{producer: producer, topic: topic, partitions: partitions, partitioner: kgo.StickyKeyPartitioner(nil).ForTopic(topic)}
+	writer := &Writer{producer: producer, topic: topic, partitions: partitions}
 	if writer.last, err = newest(); err != nil {
 		writer.Close()
 		return nil, err
@@ -47,10 +45,13 @@ func (w *Writer) Last() Checkpoint { return w.last }
 // Append adds a record to the open transaction, and blocks while Kafka is behind.
 // A nil value is a tombstone. The writer keeps key and value.
 func (w *Writer) Append(ctx context.Context, topic string, key, value []byte) error {
-	record := &kgo.Record{Topic: topic, Key: key, Value: value}
 	// The lake's count, not the topic's: a key must never move, even if someone adds partitions.
-	record.Partition = int32(w.partitioner.Partition(record, w.partitions))
-	return w.producer.Produce(ctx, record)
+	return w.AppendTo(ctx, topic, kafka.PartitionOf(key, w.partitions), key, value)
+}
+
+// AppendTo is Append to a given partition.
+func (w *Writer) AppendTo(ctx context.Context, topic string, partition int32, key, value []byte) error {
+	return w.producer.Produce(ctx, &kgo.Record{Topic: topic, Partition: partition, Key: key, Value: value})
 }
 
 // Commit ends the transaction with a checkpoint. next has the new Sequence and Position, and

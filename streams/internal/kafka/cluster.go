@@ -258,6 +258,22 @@ func (c *Cluster) StableEnds(ctx context.Context, topic string) ([]int64, error)
 	return offsetsOf(topic)(c.Admin.ListCommittedOffsets(ctx, topic))
 }
 
+// Starts returns each partition's first offset that has not been deleted.
+func (c *Cluster) Starts(ctx context.Context, topic string) ([]int64, error) {
+	return offsetsOf(topic)(c.Admin.ListStartOffsets(ctx, topic))
+}
+
+// A nil hasher is Kafka's own murmur2. For a record with a key, it keeps no state.
+var partitioner = kgo.StickyKeyPartitioner(nil).ForTopic("")
+
+// PartitionOf returns where a key belongs among so many partitions.
+func PartitionOf(key []byte, partitions int) int32 {
+	if key == nil {
+		key = []byte{}
+	}
+	return int32(partitioner.Partition(&kgo.Record{Key: key}, partitions))
+}
+
 func offsetsOf(topic string) func(kadm.ListedOffsets, error) ([]int64, error) {
 	return func(listed kadm.ListedOffsets, err error) ([]int64, error) {
 		if err == nil {
