@@ -143,7 +143,7 @@ func (m *Manager) cleanUp(ctx context.Context, definition job.Definition) {
 	if definition.Processor != nil {
 		err = m.cleanUpProcessor(ctx, definition)
 	}
-	err = errors.Join(err, m.lake.Group(definition.View, definition.Number).Delete(ctx), m.board.Forget(ctx, definition.Name()))
+	err = errors.Join(err, m.lake.Group(definition.View, definition.Number).Delete(ctx), m.lake.ForgetChecks(ctx, definition.ID), m.board.Forget(ctx, definition.Name()))
 	if err != nil && ctx.Err() == nil {
 		m.lake.Logger().Warn("cannot clean up after a dropped view", "view", definition.Name(), "error", err)
 	}

@@ -57,17 +57,20 @@ type RowSample struct {
 	Differs []string  `json:"differs,omitempty" doc:"The columns in which a changed row differs"`
 }
 
+// A side gives the rows to compare, as an item of FROM.
+type side interface{ versioned() string }
+
 // A comparison is one call of Diff.
 type comparison struct {
 	tx       pgx.Tx
-	versions [2]objects
+	versions [2]side
 	// byValue has the shared columns that hold exact numbers in both versions.
 	byValue map[string]bool
 }
 
 // Diff compares the versions in the snapshot that Try kept. Without a key, it infers one if it can.
 func (m *Meeting) Diff(ctx context.Context, key []string, samples int) (diff Diff, err error) {
-	c := comparison{tx: m.snapshot, versions: [2]objects{m.specs[0].objects(), m.specs[1].objects()}, byValue: map[string]bool{}}
+	c := comparison{tx: m.snapshot, versions: [2]side{m.specs[0].objects(), m.specs[1].objects()}, byValue: map[string]bool{}}
 	if diff.Columns, err = c.compareColumns(ctx); err == nil {
 		diff.Key, err = c.chooseKey(ctx, diff.Columns.Shared, key)
 	}
@@ -182,7 +185,7 @@ func (c comparison) compareRows(ctx context.Context, diff *Diff, samples int) er
 	shown := textArray(mapped(shared, func(name string) string {
 		return fmt.Sprintf(`left(%s::text COLLATE "C", %d)`, quote(name), sampleCharacters)
 	}))
-	sides := mapped(c.versions[:], func(o objects) map[string]string {
+	sides := mapped(c.versions[:], func(o side) map[string]string {
 		return map[string]string{"View": o.versioned(), "Key": c.compared(diff.Key), "Compared": c.compared(shared), "Shown": shown}
 	})
 	found, err := selectAll[struct {

@@ -63,6 +63,7 @@ type function struct {
 type facts struct {
 	readsClock               bool
 	mixesCollations          bool
+	roundsFloats             bool
 	aggregates, setReturning []string
 }
 
@@ -98,6 +99,7 @@ func (g guard) check(ctx context.Context, tx pgx.Tx, view string) (facts, error)
 		found.readsClock = found.readsClock || clock
 		if f.Aggregate {
 			found.aggregates = append(found.aggregates, f.Name)
+			found.roundsFloats = found.roundsFloats || plan.Rounds(f.Name) && (strings.HasSuffix(f.Signature, "(real)") || strings.HasSuffix(f.Signature, "double precision)"))
 		}
 		if f.ReturnsSet {
 			found.setReturning = append(found.setReturning, f.Name)

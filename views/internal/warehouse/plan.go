@@ -40,6 +40,7 @@ type Plan struct {
 
 	definitions []definition
 	program     *program
+	facts       facts
 }
 
 // A Column is one column of a result.
@@ -147,7 +148,7 @@ func (p *planner) plan(ctx context.Context, tables map[plan.Ref]schemas.Table) (
 	if word := frozenClockWord(p.query, resolved); word != "" {
 		return nil, &plan.Refusal{Cause: fmt.Sprintf("Postgres reads '%s' once, and the view would keep that moment for ever", word), Cure: "use now() or current_date"}
 	}
-	result.ReadsClock = found.readsClock || resolved.CastsClockWord()
+	result.facts, result.ReadsClock = found, found.readsClock || resolved.CastsClockWord()
 	if err := p.keepUsedColumns(ctx, view, resolved, result); err != nil {
 		return nil, err
 	}
