@@ -90,6 +90,7 @@ func runCase(t *testing.T, lake *laketest.Lake, c caseFile, name, mode string) {
 			require.Zero(t, i, "on this engine, each change needs an expect section")
 		}
 	}
+	require.Empty(t, findings(t, lake, name))
 	lake.OK("view", "drop", name)
 	lake.OK("source", "remove", name, "--purge")
 }

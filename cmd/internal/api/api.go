@@ -29,6 +29,8 @@ type Service struct {
 	Views   *views.Manager
 	// Warnings are shown in every status.
 	Warnings []string
+
+	verifier verifier
 }
 
 func init() {
@@ -60,6 +62,7 @@ func (s *Service) Handler() http.Handler {
 	s.viewRoutes(routes)
 	s.lakeRoutes(routes)
 	s.tailRoute(routes)
+	s.verifyRoutes(routes)
 	s.definitionRoutes(routes)
 	s.historyRoute(routes)
 	s.restoreRoute(routes)

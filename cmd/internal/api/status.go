@@ -22,6 +22,7 @@ type Status struct {
 	Sources  []connectors.Status   `json:"sources"`
 	Views    []views.Status        `json:"views"`
 	Archive  streams.ArchiveStatus `json:"archive"`
+	Verified []streams.Check       `json:"verified,omitempty" doc:"The last check of each table and version that has had one"`
 	Warnings []string              `json:"warnings,omitempty"`
 }
 
@@ -52,12 +53,18 @@ func (s Status) Faults() []string {
 		add(view.Table, view.Fault)
 	}
 	add("archive", s.Archive.Fault)
+	for _, check := range s.Verified {
+		if check.State == streams.CheckDiffers {
+			add(check.Subject, describeDifferences(check))
+		}
+	}
 	return faults
 }
 
 func (s *Service) status(ctx context.Context) Status {
 	status := Status{Servers: s.Servers(ctx), Sources: s.Sources.List(), Views: s.withStaleness(s.Views.List()), Warnings: s.Warnings}
 	status.Archive = s.Lake.Archive().Status()
+	status.Verified = s.Checks()
 	status.OK = len(status.Faults()) == 0
 	return status
 }

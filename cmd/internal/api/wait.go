@@ -86,13 +86,14 @@ func (s *Service) waitForSources(ctx context.Context, sources map[string][]strin
 	return nil
 }
 
+func isNamed(view views.Status, name string) bool {
+	name = strings.TrimPrefix(name, "views.")
+	return name == view.Name || "views."+name == view.Table
+}
+
 // awaited returns the versions that names stand for, and for each source the tables that matter.
 func (s *Service) awaited(names []string) (sources map[string][]string, versions []views.Status, err error) {
 	all, sourceNames := s.Views.List(), s.Sources.Names()
-	isNamed := func(view views.Status, name string) bool {
-		name = strings.TrimPrefix(name, "views.")
-		return name == view.Name || "views."+name == view.Table
-	}
 	for _, name := range names {
 		if !slices.Contains(sourceNames, name) && !slices.ContainsFunc(all, func(view views.Status) bool { return isNamed(view, name) }) {
 			return nil, nil, streams.Unknown("source or view", name, append(sourceNames, s.Views.Names()...), "`datasponge status` lists them")

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -33,6 +34,7 @@ func (f *serverFlags) addTo(c *cobra.Command, folder string) {
 	flags.IntVar(&f.Lake.Settings.Partitions, "partitions", 0, "partitions of each ledger topic, for a new lake (default 4)")
 	flags.DurationVar(&f.Lake.Settings.CompactionLag, "compaction-lag", 0, "how long every change stays readable, for a new lake (default 168h)")
 	flags.DurationVar(&f.Lake.Settings.TombstoneRetention, "tombstone-retention", 0, "how long a delete stays readable, for a new lake (default 720h)")
+	flags.DurationVar(&f.VerifyEvery, "verify-every", 0, "verify each table and view this often, such as 24h (default never)")
 	flags.StringVar(&f.logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
 	c.Long += "\n\nEach flag has a variable, such as DATASPONGE_WAREHOUSE for --warehouse. With DATASPONGE_TOKEN set,\n" +
@@ -53,6 +55,9 @@ func (f *serverFlags) start() (*node.Node, *slog.Logger, error) {
 	settings := f.Lake.Settings
 	if settings.Partitions < 0 || settings.Partitions > 1024 || settings.CompactionLag < 0 || settings.TombstoneRetention < 0 || f.Lake.ArchiveInterval < 0 {
 		return nil, nil, usage("--partitions must be from 1 to 1024, and no duration may be negative")
+	}
+	if f.VerifyEvery != 0 && f.VerifyEvery < time.Second {
+		return nil, nil, usage("--verify-every must be a second or more; write it like 24h")
 	}
 	logger, err := newLogger(f.logLevel, f.logFormat)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/data-sponge/datasponge/cmd/internal/api"
+	"github.com/data-sponge/datasponge/streams"
 )
 
 func statusCommand() *cobra.Command {
@@ -59,7 +60,22 @@ func showStatus(status api.Status) {
 	} else if archive.URL != "" && archive.Fault == "" {
 		say("\nThe archive at %s is up to date.", archive.URL)
 	}
+	showVerified(status.Verified)
 	showNotes(status)
+}
+
+func showVerified(checks []streams.Check) {
+	if len(checks) == 0 {
+		return
+	}
+	oldest, counts := time.Now(), map[string]int{}
+	for _, check := range checks {
+		if counts[check.State]++; check.Time.Before(oldest) {
+			oldest = check.Time
+		}
+	}
+	say("\nVerified in the last %s: %d equal, %d differing, %d unchecked", seconds(time.Since(oldest).Seconds()),
+		counts[streams.CheckEqual]+counts[streams.CheckMended], counts[streams.CheckDiffers], counts[streams.CheckUnchecked])
 }
 
 // showNotes prints the warnings and the faults.
@@ -86,6 +102,11 @@ func showNotes(status api.Status) {
 	for _, view := range status.Views {
 		for _, warning := range view.Warnings {
 			notes = append(notes, fmt.Sprintf("Warning: %s: %s", view.Table, warning))
+		}
+	}
+	for _, check := range status.Verified {
+		if check.Fault != "" {
+			notes = append(notes, fmt.Sprintf("Warning: the last verify of %s failed: %s", check.Subject, check.Fault))
 		}
 	}
 	for _, fault := range status.Faults() {

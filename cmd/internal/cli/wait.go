@@ -4,12 +4,9 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"os"
 	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/data-sponge/datasponge/cmd/internal/api"
 )
@@ -30,41 +27,15 @@ func waitCommand() *cobra.Command {
 	return c
 }
 
-// waitFor waits, and shows a progress bar if standard error is a terminal.
+// waitFor waits, and shows its progress.
 func waitFor(ctx context.Context, request api.Wait) error {
-	if term.IsTerminal(int(os.Stderr.Fd())) {
-		watching, stop := context.WithCancel(ctx)
-		done := make(chan struct{})
-		go func() { defer close(done); showProgress(watching) }()
-		defer func() { stop(); <-done }()
-	}
+	defer showProgress(ctx, func(ctx context.Context) (string, float64, error) {
+		status, err := call[api.Status](ctx, http.MethodGet, "/status", nil)
+		doing, share := progressOf(status)
+		return doing, share, err
+	})()
 	_, err := call[api.Done](ctx, http.MethodPost, "/wait", request)
 	return err
-}
-
-// newProgressBar starts a bar on standard error.
-func newProgressBar() (show func(doing string, share float64), erase func()) {
-	const steps = 1000
-	bar := progressbar.NewOptions(steps+1, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetWidth(30), progressbar.OptionSetPredictTime(false))
-	return func(doing string, share float64) {
-		bar.Describe(printable(doing, ""))
-		_ = bar.Set(max(1, int(min(share, 1)*steps)))
-	}, func() { _ = bar.Clear() }
-}
-
-func showProgress(ctx context.Context) {
-	show, erase := newProgressBar()
-	defer erase()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(300 * time.Millisecond):
-		}
-		if status, err := call[api.Status](ctx, http.MethodGet, "/status", nil); err == nil {
-			show(progressOf(status))
-		}
-	}
 }
 
 // progressOf names the work that a wait is most likely waiting for, and says how much of it is done.

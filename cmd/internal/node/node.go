@@ -45,6 +45,8 @@ type Config struct {
 	// Throwaway is true for a lake that will not come back, and so must leave nothing in its sources.
 	Throwaway bool
 	Extensions
+	// VerifyEvery is how often each table and view is verified, or 0 for never.
+	VerifyEvery time.Duration
 	// Warnings are shown in every status.
 	Warnings []string
 	// Ready, if set, is called once the API answers.
@@ -158,7 +160,10 @@ func (n *Node) run(ctx context.Context, config Config) error {
 	jobs.Go(func() { service.Sources.Run(ctx) })
 	jobs.Go(func() { service.Views.Run(ctx) })
 	jobs.Go(func() { lake.Archive().Run(ctx) })
-	n.front.metrics.MustRegister(gauges{service})
+	if config.VerifyEvery > 0 {
+		jobs.Go(func() { service.VerifyEvery(ctx, config.VerifyEvery) })
+	}
+	n.front.metrics.MustRegister(gauges{service}, verifyGauges{service})
 	n.front.serve(service)
 	n.logger.Info("ready", "url", n.URL(), "lake", lake.ID())
 	if config.Ready != nil {

@@ -50,12 +50,17 @@ func (l *loop) noteStray(t *table, record streams.Record) bool {
 func (l *loop) retractStrays(ctx context.Context, t *table) error {
 	for found := range t.strays {
 		key := []byte(found.key)
-		if _, err := schemas.SchemaID(key); err != nil {
+		// A tombstone whose key cannot be decoded would hold its readers.
+		keySchema, err := schemas.SchemaID(key)
+		if err == nil && keySchema == t.codec.KeyID() {
+			_, err = t.codec.DecodeKey(key)
+		}
+		if err != nil {
 			continue
 		}
 		t.progress.Stale, t.state.Consistent = true, false
 		l.touch(t)
-		err := l.writer.AppendTo(ctx, t.state.Topic, found.partition, key, nil)
+		err = l.writer.AppendTo(ctx, t.state.Topic, found.partition, key, nil)
 		if err == nil {
 			err = l.restateKey(ctx, t, key)
 		}
