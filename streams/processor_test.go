@@ -211,6 +211,10 @@ func TestGraphThatWouldLoseDataIsRefused(t *testing.T) {
 	type injected struct {
 		N int `sql:"int); DROP TABLE x; --"`
 	}
+	type stamped struct {
+		time.Time
+		N int
+	}
 	noRows := func(*streams.Scope, int, int) ([]good, error) { return nil, nil }
 	named := func(name, table string, version int) func() {
 		return func() {
@@ -225,6 +229,7 @@ func TestGraphThatWouldLoseDataIsRefused(t *testing.T) {
 		`two fields of twice stand for column "n"`:       func() { echo(oneKey[twice]) },
 		"does not tell its column's":                     func() { echo(oneKey[untyped]) },
 		"is not a built-in Postgres type":                func() { echo(oneKey[injected]) },
+		"its state embeds time.Time":                     func() { echo(oneKey[stamped]) },
 		"a row must be a struct":                         func() { echo(oneKey[int]) },
 		"it has no input":                                func() { streams.Output(streams.NewGraph[int, int]("p", 1), noRows) },
 		"no name for a processor":                        named("My View", "s.t", 1),

@@ -233,5 +233,5 @@ func catch(what string, err *error) {
 	for more && (strings.HasPrefix(frame.Function, "runtime.") || strings.HasPrefix(frame.Function, "internal/")) {
 		frame, more = frames.Next()
 	}
-	*err = fmt.Errorf("%s panicked at %s:%d: %v; mend the code or the data", what, frame.File, frame.Line, cause)
+	*err = fmt.Errorf("%s panicked at %s:%d: %v; mend the data, or mend the code and run `datasponge view rebuild`", what, frame.File, frame.Line, cause)
 }

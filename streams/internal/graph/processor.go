@@ -203,8 +203,10 @@ func (p *Program) Shape() json.RawMessage {
 	parts := []any{layout(spec.Key), layout(spec.State), p.processor.row.columns()}
 	for number, edge := range spec.Edges {
 		parts = append(parts, edge.Role, edge.String(), layout(edge.Key))
-		for _, column := range p.columns[number] {
-			parts = append(parts, column.Name, column.Type.SQL, column.Type.Array)
+		for i, column := range p.columns[number] {
+			// A row that did not fit its field may fit another type.
+			field := edge.Row.FieldByIndex(p.processor.rows[number].fields[i].index)
+			parts = append(parts, column.Name, column.Type.SQL, column.Type.Array, field.Type.String())
 		}
 	}
 	encoded, _ := json.Marshal(parts)

@@ -1,10 +1,12 @@
 package graph
 
 import (
+	"cmp"
 	"encoding"
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 )
 
@@ -30,6 +32,13 @@ func layout(t reflect.Type) string {
 }
 
 func walk(t reflect.Type, path string, above map[reflect.Type]bool) (string, error) {
+	if t.Kind() == reflect.Struct && t.NumField() > 1 {
+		for field := range t.Fields() {
+			if field.Anonymous && encodesItself(field.Type) {
+				return "", fmt.Errorf("%s embeds %s, whose way of storing itself would lose the other fields; give that field a name", path, field.Type)
+			}
+		}
+	}
 	if above[t] || encodesItself(t) || t.Kind() == reflect.Pointer && t.Implements(reflect.TypeFor[json.Marshaler]()) && t.Implements(reflect.TypeFor[json.Unmarshaler]()) {
 		return t.Kind().String(), nil
 	}
@@ -56,11 +65,16 @@ func walk(t reflect.Type, path string, above map[reflect.Type]bool) (string, err
 }
 
 func walkFields(t reflect.Type, path string, above map[reflect.Type]bool) (string, error) {
-	var fields []string
+	var fields, names []string
 	for field := range t.Fields() {
 		if !field.IsExported() || field.Tag.Get("json") == "-" {
 			return "", fmt.Errorf("%s has field %s, which JSON would lose; export it, with no `json:\"-\"`", path, field.Name)
 		}
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if name = cmp.Or(name, field.Name); slices.Contains(names, name) {
+			return "", fmt.Errorf("%s has two fields that JSON calls %q, and it would lose both; give one another tag", path, name)
+		}
+		names = append(names, name)
 		spelled, err := walk(field.Type, path+"."+field.Name, above)
 		if err != nil {
 			return "", err

@@ -30,7 +30,7 @@ type coordinator struct {
 	ticket        int64
 	trimmed       []int64
 
-	currentAt, lastMove, nextInspection time.Time
+	currentAt, lastMove, nextInspection, trimmedAt time.Time
 }
 
 // A barrier is passed once all that follows from the inputs up to its ends is in the output.
@@ -41,7 +41,7 @@ type barrier struct {
 }
 
 func newCoordinator(r *run) *coordinator {
-	c := &coordinator{run: r, currentAt: r.lastMarked(r.marks.all()), lastMove: time.Now(), trimmed: make([]int64, r.Partitions)}
+	c := &coordinator{run: r, currentAt: r.lastMarked(r.marks.all()), lastMove: time.Now(), trimmedAt: time.Now(), trimmed: make([]int64, r.Partitions)}
 	for range r.inputs {
 		c.skipped = append(c.skipped, make([]int64, r.Partitions))
 	}
@@ -202,10 +202,10 @@ func (c *coordinator) inspect(ctx context.Context) error {
 	for number, mark := range c.committed {
 		read[number] = mark.Read[loop]
 	}
-	if c.request != nil || slices.Equal(read, c.trimmed) {
+	if time.Since(c.trimmedAt) < inspectPace || slices.Equal(read, c.trimmed) {
 		return nil
 	}
-	c.trimmed = read
+	c.trimmed, c.trimmedAt = read, time.Now()
 	return c.Cluster.Trim(ctx, loop, read)
 }
 

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -89,7 +90,6 @@ func (r *run) resume(ctx context.Context) (string, error) {
 		return "", err
 	}
 	committed, read := r.marks.all(), map[string][]int64{}
-	away := time.Since(r.lastMarked(committed)) >= r.Keep.Tombstones
 	for _, in := range r.inputs {
 		topic := in.planned.Topic
 		ends, err := r.Cluster.Ends(ctx, topic)
@@ -100,7 +100,7 @@ func (r *run) resume(ctx context.Context) (string, error) {
 			switch read[topic] = append(read[topic], mark.Read[topic]); {
 			case mark.Read[topic] > ends[number]:
 				return "the ledger has lost records that it had read", nil
-			case away && mark.Read[topic] < in.planned.Ends[number]:
+			case mark.Read[topic] < in.planned.Ends[number] && time.Since(cmp.Or(mark.Time, r.Started)) >= r.Keep.Tombstones:
 				return "it was away for longer than tombstones are kept", nil
 			}
 		}

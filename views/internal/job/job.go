@@ -59,7 +59,8 @@ func (j Job) Run(ctx context.Context) error {
 		switch {
 		case errors.Is(err, errReplan):
 			forced = ""
-		case errors.Is(err, warehouse.ErrStale) && restarts < 3:
+		// A processor's rebuild deletes the old output once checkpoints name the new one.
+		case (errors.Is(err, warehouse.ErrStale) || errors.Is(err, streams.ErrNoTopic)) && restarts < 3:
 			forced = ""
 		case errors.Is(err, warehouse.ErrRebuild) && forced == "":
 			forced = err.Error()
