@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"io"
 	"net"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -13,6 +14,8 @@ const (
 	// A response of more than smallResponse bytes waits for one of largeResponses turns.
 	smallResponse  = 32 << 10
 	largeResponses = 8
+	// longestTurn keeps a few groups whose handlers are stuck from holding up all the others.
+	longestTurn = 10 * time.Second
 )
 
 // Turns bounds the fetched records that a node's groups hold between them. A response takes ten
@@ -48,7 +51,9 @@ type fetchConn struct {
 	open  context.Context
 	close context.CancelFunc
 
-	asked, hasTurn atomic.Bool
+	asked atomic.Bool
+	// giveBack ends the turn, if there is one.
+	giveBack atomic.Pointer[func()]
 }
 
 func (c *fetchConn) Write(request []byte) (int, error) {
@@ -69,7 +74,9 @@ func (c *fetchConn) Read(into []byte) (int, error) {
 	}
 	select {
 	case c.turns <- struct{}{}:
-		c.hasTurn.Store(true)
+		once := sync.OnceFunc(func() { <-c.turns })
+		limit := time.AfterFunc(longestTurn, once)
+		c.giveBack.Store(new(func() { limit.Stop(); once() }))
 	case <-c.open.Done():
 	}
 	if c.open.Err() != nil {
@@ -86,7 +93,7 @@ func (c *fetchConn) Close() error {
 }
 
 func (c *fetchConn) endTurn() {
-	if c.hasTurn.Swap(false) {
-		<-c.turns
+	if giveBack := c.giveBack.Swap(nil); giveBack != nil {
+		(*giveBack)()
 	}
 }
