@@ -73,11 +73,9 @@ func (a *Archive) withCopier(ctx context.Context, use func(*archive.Copier) erro
 		return err
 	}
 	defer bucket.Close()
-	config := archive.Config{Lake: a.lake, Cluster: a.lake.cluster, Names: a.lake.names, Keep: a.lake.ledgerCompaction()}
-	if restored := a.lake.restoration(); restored.Stage == restoreDone {
-		config.Origin = restored.Origin
-	}
-	copier, err := archive.NewCopier(ctx, bucket, config)
+	copier, err := archive.NewCopier(ctx, bucket, archive.Config{
+		Lake: a.lake, Cluster: a.lake.cluster, Names: a.lake.names, Keep: a.lake.ledgerCompaction(), Origin: a.lake.origin,
+	})
 	if err != nil {
 		return err
 	}
@@ -131,6 +129,17 @@ func (a *Archive) catchUp(ctx context.Context, copier *archive.Copier, progress 
 		}
 		progress(report)
 	}
+}
+
+// CatchUp returns once the archive, if there is one, has all that the ledger has of a source.
+func (a *Archive) CatchUp(ctx context.Context, source string) error {
+	if a.address == nil {
+		return nil
+	}
+	if err := a.board.Ask(ctx, []string{archiveJob}, func(_ string, answer archiveReport) error { return answer.failure(source) }); err != nil {
+		return fmt.Errorf("the archive is not up to date: %w", err)
+	}
+	return nil
 }
 
 // Complete copies what is left, for a node whose jobs have all stopped.

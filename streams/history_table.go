@@ -37,7 +37,9 @@ type historyTable struct {
 	mappings map[*schemas.Codec]changelog.Mapping
 	progress historyProgress
 	fault    error
+	// pause is how long after failedAt it is tried again.
 	failedAt time.Time
+	pause    time.Duration
 }
 
 // historyProgress says how far the ledger's table is copied. It is stored in checkpoints.
@@ -74,7 +76,7 @@ func (k *historyKeeper) step(ctx context.Context, asked bool) error {
 			table = &historyTable{keptHistory: wanted}
 			k.tables[wanted.name()] = table
 		}
-		if table.fault != nil && !asked && time.Since(table.failedAt) < historyRetry {
+		if table.fault != nil && !asked && time.Since(table.failedAt) < table.pause {
 			continue
 		}
 		history := k.lake.History(wanted.Source)
@@ -91,7 +93,9 @@ func (k *historyKeeper) step(ctx context.Context, asked bool) error {
 			return errors.Join(err, ctx.Err())
 		}
 		if table.fault, table.failedAt = err, time.Now(); err == nil {
-			reached[table] = at
+			reached[table], table.pause = at, 0
+		} else {
+			table.pause = min(max(2*table.pause, historyRetry), 10*time.Minute)
 		}
 	}
 	for table, at := range reached {
@@ -112,7 +116,6 @@ func (k *historyKeeper) catchUp(ctx context.Context, t *historyTable, to TableSt
 	if err := k.open(ctx, t, to, inspect); err != nil {
 		return to, err
 	}
-	take := func(record Record) error { return k.copy(ctx, t, record) }
 	if t.progress.Epoch == to.Epoch && slices.EqualFunc(t.progress.Ends, to.Ends, func(have, want int64) bool { return have >= want }) {
 		// A fill from the archive can get ahead of the checkpoints that this node has seen.
 		if !slices.Equal(t.progress.Ends, to.Ends) {
@@ -121,7 +124,15 @@ func (k *historyKeeper) catchUp(ctx context.Context, t *historyTable, to TableSt
 		return to, nil
 	}
 	if t.progress.Epoch == to.Epoch && !k.mayBeCompacted(t) {
-		return to, k.lake.readTable(ctx, to, t.progress.Ends, take)
+		from := t.progress.Ends
+		t.progress.Ends = slices.Clone(from)
+		return to, k.lake.readTable(ctx, to, from, func(record Record) error {
+			err := k.copy(ctx, t, record)
+			if err == nil {
+				t.progress.Ends[record.Partition] = record.Offset + 1
+			}
+			return err
+		})
 	}
 	past, err := k.Everything(ctx, t.Source)
 	if err != nil {
@@ -131,8 +142,12 @@ func (k *historyKeeper) catchUp(ctx context.Context, t *historyTable, to TableSt
 	if past.Tables[t.Table].Topic == "" {
 		return to, fmt.Errorf("the archive does not have %s yet; see `datasponge status`", t.name())
 	}
+	// A fill cannot resume, so each try would write all that comes before a damaged file again.
+	if err := past.Read(ctx, t.Table, func(Record) error { return nil }); err != nil {
+		return to, err
+	}
 	t.progress.Warnings = past.Warnings
-	return past.Tables[t.Table], past.Read(ctx, t.Table, take)
+	return past.Tables[t.Table], past.Read(ctx, t.Table, func(record Record) error { return k.copy(ctx, t, record) })
 }
 
 // mayBeCompacted reports whether the first change that is not yet copied may be older than half the compaction lag.

@@ -35,14 +35,14 @@ func (p *Past) Close() { p.close() }
 
 // open brings the archive up to date, and returns a source's part of it. spans says what a table is read from.
 func (a *Archive) open(ctx context.Context, source string, spans func(*archive.Catalog, string) []archive.Span) (*Past, *archive.Catalog, error) {
-	if err := a.board.Ask(ctx, []string{archiveJob}, func(_ string, answer archiveReport) error { return answer.failure(source) }); err != nil {
-		return nil, nil, fmt.Errorf("the archive is not up to date: %w", err)
+	if err := a.CatchUp(ctx, source); err != nil {
+		return nil, nil, err
 	}
 	bucket, err := a.address.Open(ctx, false)
 	if err != nil {
 		return nil, nil, err
 	}
-	catalog, err := bucket.Catalog(ctx, source)
+	catalog, err := bucket.Catalog(ctx, source, 0)
 	if err != nil {
 		bucket.Close()
 		return nil, nil, err

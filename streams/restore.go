@@ -24,7 +24,7 @@ const concurrentRefills = 2
 type RestoreRequest struct {
 	From   string    `json:"from" doc:"The archive's URL, as the server sees it"`
 	Until  time.Time `json:"until,omitzero" doc:"Stop at the last consistent point up to this time, and leave the sources paused"`
-	DryRun bool      `json:"dry_run,omitempty" doc:"Check every file that a restore needs, and change nothing"`
+	DryRun bool      `json:"dry_run,omitempty" doc:"Check every file of the archive, and change nothing"`
 }
 
 // A Restored says what a restore brought back.
@@ -55,8 +55,10 @@ type restoration struct {
 	From  string    `json:"from"`
 	Until time.Time `json:"until,omitzero"`
 	// Archive is the id of the first lake that wrote it.
-	Archive string         `json:"archive"`
-	Origin  archive.Origin `json:"origin"`
+	Archive string `json:"archive"`
+	// Manifest is the last one that it reads, however the archive grows meanwhile.
+	Manifest int64          `json:"manifest"`
+	Origin   archive.Origin `json:"origin"`
 	// Topics are those that the restore may have written to.
 	Topics []string `json:"topics,omitempty"`
 	// A lake that goes on with the same archive takes the place of those that wrote it: their warehouse, and their slots' names.
@@ -69,6 +71,14 @@ const restorationKind, restorationName = "restore", "last"
 func (l *Lake) restoration() restoration {
 	stored, _ := NewStore[restoration](l, restorationKind).Get(restorationName)
 	return stored
+}
+
+// origin is zero until a restore has filled the ledger.
+func (l *Lake) origin() archive.Origin {
+	if restored := l.restoration(); restored.Stage != restoreFilling {
+		return restored.Origin
+	}
+	return archive.Origin{}
 }
 
 // Predecessors returns the ids of the lakes whose place this one took in a restore.
@@ -112,7 +122,7 @@ func (a *Archive) Restore(ctx context.Context, request RestoreRequest, hasViews 
 	}
 	defer bucket.Close()
 	if err = r.plan(ctx, bucket, progress); err == nil && r.DryRun {
-		err = r.checkFiles(ctx)
+		err = r.checkFiles(ctx, progress)
 	} else if err == nil {
 		err = r.run(ctx)
 	}
@@ -142,7 +152,11 @@ func (r *restore) checkEmpty(ctx context.Context, hasViews bool) error {
 
 // plan works out from the archive what there is to restore.
 func (r *restore) plan(ctx context.Context, bucket *archive.Bucket, progress func(float64)) (err error) {
-	if r.catalog, err = bucket.Catalog(ctx, ""); err != nil {
+	var last int64
+	if !r.DryRun && r.From == r.stored.From && (r.stored.Stage == restoreDefining || r.stored.Stage == restoreFilling && r.Until.Equal(r.stored.Until)) {
+		last, r.Until = r.stored.Manifest, r.stored.Until
+	}
+	if r.catalog, err = bucket.Catalog(ctx, "", last); err != nil {
 		return err
 	}
 	if r.catalog.Number == 0 {
@@ -176,6 +190,9 @@ func (r *restore) plan(ctx context.Context, bucket *archive.Bucket, progress fun
 		if len(points) > 0 {
 			last := points[len(points)-1]
 			r.points[source], restored.Tables, restored.Time = points, len(last.Tables), last.Time
+			if unsettled := points[0].Unsettled(); len(unsettled) > 0 {
+				r.result.Notes = append(r.result.Notes, fmt.Sprintf("the archive has only part of %s in source %s, so their views load once that has been reconciled", strings.Join(unsettled, ", "), source))
+			}
 			for _, table := range slices.Sorted(maps.Keys(last.Tables)) {
 				refill := &archive.Refill{Catalog: r.catalog, Cluster: r.cluster, Source: source, Table: table, Points: points, Progress: func(records int64) {
 					progress(float64(done.Add(records)) / float64(max(total, 1)))
@@ -195,14 +212,13 @@ func (r *restore) plan(ctx context.Context, bucket *archive.Bucket, progress fun
 	return nil
 }
 
-func (r *restore) checkFiles(ctx context.Context) error {
-	for _, refill := range r.refills {
-		for _, file := range refill.Files() {
-			if err := r.catalog.Check(ctx, file); err != nil {
-				return err
-			}
-			refill.Progress(file.Records)
+func (r *restore) checkFiles(ctx context.Context, progress func(float64)) error {
+	files := r.catalog.Files()
+	for i, file := range files {
+		if err := r.catalog.Check(ctx, file); err != nil {
+			return err
 		}
+		progress(float64(i+1) / float64(len(files)))
 	}
 	return nil
 }
@@ -273,25 +289,27 @@ func (r *restore) begin(ctx context.Context) error {
 	if err := r.clear(ctx); err != nil {
 		return err
 	}
-	r.stored = restoration{Stage: restoreFilling, From: r.From, Until: r.Until, Archive: r.catalog.Lakes[0], Origin: archive.Origin{Checksum: r.catalog.Checksum}}
-	if r.archive.isAt(ctx, r.catalog.Checksum) {
+	r.stored = restoration{Stage: restoreFilling, From: r.From, Until: r.Until, Archive: r.catalog.Lakes[0], Manifest: r.catalog.Number, Origin: archive.Origin{Checksum: r.catalog.Checksum}}
+	if own, err := r.archive.lastChecksum(ctx); err != nil {
+		return err
+	} else if own == r.catalog.Checksum {
 		r.stored.Predecessors, r.stored.Slots = r.catalog.Lakes, r.oldSlots()
 	}
 	return r.save(ctx)
 }
 
-// isAt reports whether the lake's own archive ends in the manifest with that checksum.
-func (a *Archive) isAt(ctx context.Context, checksum string) bool {
+// lastChecksum returns that of the last manifest in the lake's own archive, or "".
+func (a *Archive) lastChecksum(ctx context.Context) (string, error) {
 	if a.address == nil {
-		return false
+		return "", nil
 	}
-	bucket, err := a.address.Open(ctx, false)
+	bucket, err := a.address.Open(ctx, true)
 	if err != nil {
-		return false
+		return "", err
 	}
 	defer bucket.Close()
 	state, err := bucket.State(ctx)
-	return err == nil && state.Checksum == checksum
+	return state.Checksum, err
 }
 
 // clear removes what an unfinished restore wrote to the ledger.
@@ -330,8 +348,12 @@ func (r *restore) refill(ctx context.Context) error {
 	if err := workers.Wait(); err != nil {
 		return err
 	}
-	r.stored.Origin.Tables = map[string]map[string]archive.Restored{}
-	for source := range r.points {
+	origin := &r.stored.Origin
+	origin.Time, origin.Tables = time.Now().UTC(), map[string]map[string]archive.Restored{}
+	origin.Sequences, origin.Reached = map[string]int64{}, map[string]time.Time{}
+	for source, points := range r.points {
+		// Changes past --until keep their numbers for ever.
+		origin.Sequences[source], origin.Reached[source] = r.catalog.Sources[source].Sequence, points[len(points)-1].Time
 		if err := r.writeCheckpoints(ctx, source, ends); err != nil {
 			return err
 		}
@@ -372,8 +394,7 @@ func (r *restore) writeCheckpoints(ctx context.Context, source string, ends [][]
 	defer writer.Close()
 	r.stored.Origin.Tables[source] = map[string]archive.Restored{}
 	for number, point := range r.points[source] {
-		// Changes past --until keep their numbers for ever.
-		next := Checkpoint{Sequence: r.catalog.Sources[source].Sequence, Tables: map[string]TableState{}}
+		next := Checkpoint{Sequence: r.stored.Origin.Sequences[source], Tables: map[string]TableState{}}
 		for i, refill := range r.refills {
 			old, existed := point.Tables[refill.Table]
 			if refill.Source != source || !existed {

@@ -143,10 +143,11 @@ func TestArchiveHasEachChangeOnceThroughKills(t *testing.T) {
 	s := openLoggedShop(t, archivingLake(t, folder, "--archive-interval", "100ms"), laketest.NewDatabase(t))
 	s.source.Exec("INSERT INTO orders SELECT g, 'r', g FROM generate_series(101, 3000) g; CREATE TABLE notes (said text); INSERT INTO notes VALUES ('a'), ('a')")
 	for range 5 {
+		old, _ := filepath.Glob(filepath.Join(folder, "pending", "*-"))
 		s.source.Exec(shopChange)
 		// The kill comes while a round has files and no manifest.
 		for deadline := time.Now().Add(laketest.Patience); ; time.Sleep(time.Duration(random.IntN(500)) * time.Microsecond) {
-			if _, err := os.Stat(filepath.Join(folder, "pending")); err == nil {
+			if marks, _ := filepath.Glob(filepath.Join(folder, "pending", "*-")); slices.ContainsFunc(marks, func(mark string) bool { return !slices.Contains(old, mark) }) {
 				break
 			}
 			require.True(t, time.Now().Before(deadline), "the archive is not being written")
@@ -256,6 +257,22 @@ func TestHistoryWithoutAnArchiveSaysWhatItMayLack(t *testing.T) {
 	topics, err := kafkaAdmin(t, s.Lake).ListTopics(t.Context())
 	require.NoError(t, err)
 	require.NotContains(t, topics.Names(), s.Prefix+".history.shop.pairs")
+}
+
+func TestPurgeWaitsForTheArchive(t *testing.T) {
+	t.Parallel()
+	folder, source := t.TempDir(), laketest.NewDatabase(t, shopTables)
+	lake := archivingLake(t, folder, "--archive-interval", "1h")
+	lake.OK("source", "add", "shop", source.URL, "--mode", "diff", "--wait")
+	lake.OK("source", "remove", "shop", "--purge")
+	require.NotEmpty(t, filesUnder(t, folder, "tables/shop/orders"))
+
+	// Another source of that name has a history of its own.
+	source.Exec(`UPDATE orders SET cents = 1; ALTER TABLE orders ADD COLUMN _op text DEFAULT 'mine'`)
+	lake.OK("source", "add", "shop", source.URL, "--mode", "diff", "--wait")
+	require.Equal(t, []string{"r 1"}, centsOf(t, lake, "7"))
+	require.Equal(t, []string{"r|mine|40"}, queryLines(lake, `SELECT _op, _op_, count(*) FROM history."shop.orders" GROUP BY 1, 2`))
+	require.Empty(t, lake.Status().Archive.Gaps)
 }
 
 func TestArchiveOnS3(t *testing.T) {

@@ -65,7 +65,9 @@ func TestRestoredLakeTakesTheLostOnesPlace(t *testing.T) {
 	awaitHealth(t, s.Lake)
 	require.Equal(t, []string{"r 1000", "u 1001", "u 1002", "u 1003"}, centsOf(t, s.Lake, "10"))
 	requireAsOf(t, s.Lake, first, second, s.now())
-	require.Empty(t, s.Status().Archive.Gaps)
+	gaps := s.Status().Archive.Gaps
+	require.Len(t, gaps, 1)
+	require.Contains(t, gaps[0], "the lake was restored")
 	ledger = s.OK("tail", "shop.orders", "--from-start", "--once")
 	s.Stop(syscall.SIGTERM)
 
@@ -91,7 +93,7 @@ func TestRestoreNamesDamageAndStopsEarlier(t *testing.T) {
 	old.requireFollows()
 	old.Stop(syscall.SIGTERM)
 
-	s := shop{smallLake(t), t, old.source}
+	s := shop{archivingLake(t, t.TempDir()), t, old.source}
 	require.Contains(t, s.OK("restore", "--from", from, "--dry-run"), "The archive is whole")
 	require.Contains(t, s.Fails("restore", "--from", "file://"+t.TempDir()), "there is no archive at")
 	require.Contains(t, s.Fails("restore", "--from", folder), "write file:///folder")
@@ -120,7 +122,8 @@ func TestRestoreNamesDamageAndStopsEarlier(t *testing.T) {
 	require.NotContains(t, s.OK("view", "list"), "later")
 	s.OK("source", "resume", "shop")
 	s.requireCurrent()
-	s.OK("status", "--check")
+	require.Equal(t, []string{"r 1000", "u 1001", "u 1002"}, centsOf(t, s.Lake, "10"))
+	require.NotContains(t, s.OK("status", "--check"), "the archive lacks")
 }
 
 func TestInterruptedRestoreGoesOn(t *testing.T) {

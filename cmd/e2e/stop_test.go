@@ -26,7 +26,8 @@ func TestServeStopsInTimeWhileBusy(t *testing.T) {
 
 func TestDevKeepsItsDataAndStopsItsChildren(t *testing.T) {
 	t.Parallel()
-	lake := laketest.Dev(t, "")
+	folder := t.TempDir()
+	lake := laketest.Dev(t, "", "--archive", "file://"+folder, "--archive-interval", "1h")
 	var printed []string
 	laketest.Eventually(t, func(t require.TestingT) {
 		printed = regexp.MustCompile(`Warehouse: +(\S+)`).FindStringSubmatch(lake.Log())
@@ -39,7 +40,9 @@ func TestDevKeepsItsDataAndStopsItsChildren(t *testing.T) {
 	s.Restart(syscall.SIGKILL)
 	s.requireFollows()
 
-	require.Less(t, s.Stop(syscall.SIGTERM), stopLimit)
+	archived := filesUnder(t, folder, "manifests")
+	require.Less(t, s.Interrupt(), stopLimit)
+	require.Greater(t, len(filesUnder(t, folder, "manifests")), len(archived), "a stop completes the archive")
 	for _, address := range []string{s.Kafka, warehouse.Host} {
 		_, err := net.Dial("tcp", address)
 		require.ErrorIs(t, err, syscall.ECONNREFUSED, "a child is left at %s", address)

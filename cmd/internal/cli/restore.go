@@ -29,7 +29,7 @@ func restoreCommand() *cobra.Command {
 		"source is reconciled once it can be reached. If it is interrupted, run it again."
 	c.Flags().StringVar(&request.From, "from", "", "the archive's URL, as the server sees it")
 	c.Flags().Var(moment{&request.Until}, "until", "stop at the last consistent point up to this time, and leave the sources paused")
-	c.Flags().BoolVar(&request.DryRun, "dry-run", false, "check every file that a restore needs, and change nothing; any lake can do this")
+	c.Flags().BoolVar(&request.DryRun, "dry-run", false, "check every file of the archive, and change nothing; any lake can do this")
 	return c
 }
 

@@ -25,7 +25,7 @@ func newServer(t testing.TB, logPath string) *server {
 	t.Helper()
 	// The servers join this shell's process group. It kills the group when its input
 	// closes, which happens even if the test binary panics or is killed.
-	guard := exec.Command("sh", "-c", "read _; kill -s KILL 0")
+	guard := exec.Command("sh", "-c", "trap '' INT; read _; kill -s KILL 0")
 	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	lifeline, err := guard.StdinPipe()
 	require.NoError(t, err)
@@ -106,6 +106,13 @@ func (l *Lake) Stop(signal syscall.Signal) time.Duration {
 		require.Zero(l.t, l.process.ProcessState.ExitCode(), "exit status after SIGTERM")
 	}
 	return time.Since(start)
+}
+
+// Interrupt is Stop by Ctrl-C, which reaches the server's children too.
+func (l *Lake) Interrupt() time.Duration {
+	l.t.Helper()
+	require.NoError(l.t, syscall.Kill(-l.group, syscall.SIGINT))
+	return l.Stop(0)
 }
 
 // Restart is Stop, then Start.

@@ -156,9 +156,11 @@ func (n *Node) run(ctx context.Context, config Config) error {
 		return err
 	}
 
-	var jobs sync.WaitGroup
+	// The archive does not wait for the views, where a user's own code may hang.
+	var jobs, viewJobs sync.WaitGroup
+	defer viewJobs.Wait()
 	jobs.Go(func() { service.Sources.Run(ctx) })
-	jobs.Go(func() { service.Views.Run(ctx) })
+	viewJobs.Go(func() { service.Views.Run(ctx) })
 	jobs.Go(func() { lake.Archive().Run(ctx) })
 	if config.VerifyEvery > 0 {
 		jobs.Go(func() { service.VerifyEvery(ctx, config.VerifyEvery) })

@@ -191,6 +191,10 @@ func (m *Manager) Remove(ctx context.Context, name string, purge, force bool) er
 		if _, err := m.SetPaused(ctx, name, true); err != nil {
 			return err
 		}
+		if err := m.archiveBeforePurge(ctx, name, purge); err != nil && !force {
+			_, undoErr := m.SetPaused(ctx, name, source.Paused)
+			return errors.Join(streams.Refuse("%w; mend that, or add --force to lose the changes that it lacks", err), undoErr)
+		}
 		if err := m.release(ctx, source); err != nil && !force {
 			_, undoErr := m.SetPaused(ctx, name, source.Paused)
 			return errors.Join(streams.Refuse("%w; try again, or add --force and drop them yourself", m.leftBehind(source, err)), undoErr)
@@ -210,6 +214,13 @@ func (m *Manager) Remove(ctx context.Context, name string, purge, force bool) er
 		return m.lake.Purge(ctx, name)
 	}
 	return nil
+}
+
+func (m *Manager) archiveBeforePurge(ctx context.Context, name string, purge bool) error {
+	if !purge {
+		return nil
+	}
+	return m.lake.Archive().CatchUp(ctx, name)
 }
 
 // SetAside puts an undecodable record on record, and has its table reconciled.

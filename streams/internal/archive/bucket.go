@@ -2,7 +2,7 @@
 //
 // Files are written first, and then a numbered manifest that lists them with their checksums and
 // with the offsets that they reach. Only a manifest makes a file part of the archive. If we crash
-// before manifest 12, the files named for 12 are removed, and copying starts again from 11's offsets.
+// before manifest 12, copying starts again from 11's offsets, and the files of the first try are removed.
 package archive
 
 import (

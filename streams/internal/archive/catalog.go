@@ -24,11 +24,12 @@ type Catalog struct {
 	manifests []Manifest
 }
 
-// Catalog reads the manifests. It keeps only that source's batches, or all for "".
-func (b *Bucket) Catalog(ctx context.Context, source string) (*Catalog, error) {
-	last, err := b.lastNumber(ctx)
-	if err != nil {
-		return nil, err
+// Catalog reads the manifests up to last, or all for 0. It keeps only that source's batches, or all for "".
+func (b *Bucket) Catalog(ctx context.Context, source string, last int64) (_ *Catalog, err error) {
+	if last == 0 {
+		if last, err = b.lastNumber(ctx); err != nil {
+			return nil, err
+		}
 	}
 	c := &Catalog{bucket: b}
 	const page = 32 * concurrentReads
@@ -108,13 +109,14 @@ func (c *Catalog) Rows(source, table string, at Table) []Span {
 	return spans
 }
 
-// Changes returns the spans, oldest first, with every change of a table. After a gap, one may come twice.
+// Changes returns the spans, oldest first, with every change of a table but those that a restore undid.
+// After a gap, one may come twice.
 func (c *Catalog) Changes(source, table string) []Span {
 	var spans []Span
 	if total := c.Sources[source]; total != nil {
 		for link := (&Link{Life: total.Tables[table].Life}); link != nil; {
 			var span Span
-			span, link = c.span(source, table, Link{Life: link.Life})
+			span, link = c.span(source, table, *link)
 			spans = slices.Insert(spans, 0, span)
 		}
 	}
@@ -153,6 +155,25 @@ func (c *Catalog) Read(ctx context.Context, span Span, visit func(processor.Reco
 		}
 	}
 	return nil
+}
+
+// Files lists every file of the archive.
+func (c *Catalog) Files() (files []File) {
+	for _, manifest := range c.manifests {
+		logs := []Log{manifest.Definitions, manifest.Schemas}
+		for _, batch := range manifest.Sources {
+			logs = append(logs, batch.Checkpoints)
+			for _, table := range batch.Tables {
+				files = append(files, table.Files...)
+			}
+		}
+		for _, log := range logs {
+			if log.File != nil {
+				files = append(files, *log.File)
+			}
+		}
+	}
+	return files
 }
 
 // Check fails unless a file is there, and as it was written.

@@ -1,11 +1,12 @@
 package archive
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -19,11 +20,7 @@ import (
 	"github.com/data-sponge/datasponge/streams/internal/processor"
 )
 
-const (
-	lakeFolder = "lake"
-	// pendingKey exists while there may be files that no manifest lists.
-	pendingKey = "pending"
-)
+const lakeFolder = "lake"
 
 // A Lake is what the archive needs of the lake.
 type Lake interface {
@@ -40,14 +37,18 @@ type Config struct {
 	Names   names.Namer
 	// Keep is how long the ledger keeps changes and tombstones.
 	Keep kafka.Compaction
-	// Origin is zero unless the lake was restored.
-	Origin Origin
+	// Origin returns zero unless the lake was restored.
+	Origin func() Origin
 }
 
 // An Origin says which archive a lake was restored from, so that it can go on writing there.
 type Origin struct {
 	// Checksum is that of the archive's last manifest.
 	Checksum string `json:"checksum"`
+	// Time is when the restore ended. Sequences has each source's last number then, and Reached the time that it came back to.
+	Time      time.Time            `json:"time,omitzero"`
+	Sequences map[string]int64     `json:"sequences,omitempty"`
+	Reached   map[string]time.Time `json:"reached,omitempty"`
 	// Tables says, by source and table, what the restore put in each topic.
 	Tables map[string]map[string]Restored `json:"tables,omitempty"`
 }
@@ -65,8 +66,8 @@ type Copier struct {
 	State   State
 	bucket  *Bucket
 	deflate *flate.Writer
-	// mayHaveStrays is true until the files of an unfinished round have been looked for.
-	mayHaveStrays bool
+	// swept is true once the files of unfinished rounds have been looked for.
+	swept bool
 }
 
 // NewCopier finds out how far an archive goes. It refuses another lake's.
@@ -75,12 +76,12 @@ func NewCopier(ctx context.Context, bucket *Bucket, config Config) (*Copier, err
 	if err != nil {
 		return nil, err
 	}
-	if state.Number > 0 && state.Lake != config.Lake.ID() && state.Checksum != config.Origin.Checksum {
+	if state.Number > 0 && state.Lake != config.Lake.ID() && state.Checksum != config.Origin().Checksum {
 		return nil, fmt.Errorf("the archive at %s belongs to lake %s, and this is lake %s; bring that lake back here with `datasponge restore --from %[1]s`, or give this one another --archive",
 			bucket.Address, state.Lake, config.Lake.ID())
 	}
 	deflate, err := flate.NewWriter(nil, flate.BestSpeed)
-	return &Copier{Config: config, State: state, bucket: bucket, deflate: deflate, mayHaveStrays: true}, err
+	return &Copier{Config: config, State: state, bucket: bucket, deflate: deflate}, err
 }
 
 // State returns how far the archive goes. Its Number is 0 for an empty one.
@@ -107,6 +108,7 @@ func (b *Bucket) State(ctx context.Context) (state State, err error) {
 type round struct {
 	*Copier
 	manifest Manifest
+	origin   Origin
 	named    int
 	stored   []string
 	marked   bool
@@ -116,7 +118,7 @@ type round struct {
 // to be left out, and a time up to which it has all of the others.
 func (c *Copier) Copy(ctx context.Context) (faults map[string]string, reached time.Time, err error) {
 	r := &round{Copier: c, manifest: Manifest{
-		Number: c.State.Number + 1, Previous: c.State.Checksum, Time: time.Now().UTC(), Lake: c.Lake.ID(), Sources: map[string]*Batch{},
+		Number: c.State.Number + 1, Previous: c.State.Checksum, Time: time.Now().UTC(), Lake: c.Lake.ID(), Round: strings.ToLower(rand.Text()[:8]), Sources: map[string]*Batch{},
 	}}
 	if err := r.prepare(ctx); err != nil {
 		return nil, reached, err
@@ -124,6 +126,8 @@ func (c *Copier) Copy(ctx context.Context) (faults map[string]string, reached ti
 	faults, reached = map[string]string{}, r.manifest.Time
 	// A removed source may have had last changes.
 	sources := slices.Sorted(slices.Values(slices.AppendSeq(c.Lake.Sources(), maps.Keys(c.State.Sources))))
+	// A restore notes this before it defines any source.
+	r.origin = c.Origin()
 	for _, source := range slices.Compact(sources) {
 		kept := len(r.stored)
 		partial, err := r.copySource(ctx, source)
@@ -147,7 +151,7 @@ func (c *Copier) Copy(ctx context.Context) (faults map[string]string, reached ti
 	return faults, reached, r.commit(ctx)
 }
 
-// prepare makes sure that the archive is as we left it, and has no stray files.
+// prepare makes sure that the archive is as we left it.
 func (r *round) prepare(ctx context.Context) error {
 	if last := r.State.Number; last > 0 {
 		sum, err := r.bucket.getSealed(ctx, manifestKey(last), new(Manifest))
@@ -158,58 +162,13 @@ func (r *round) prepare(ctx context.Context) error {
 			return err
 		}
 	}
-	// Files are named for their manifest, so ours would replace those of a lake that has taken the archive over.
 	if next, err := r.bucket.get(ctx, manifestKey(r.manifest.Number)); err != nil || next != nil {
-		return errors.Join(err, errOvertaken)
+		return cmp.Or(err, errOvertaken)
 	}
-	if !r.mayHaveStrays {
-		return nil
-	}
-	if pending, err := r.bucket.get(ctx, pendingKey); err != nil || pending == nil {
-		r.mayHaveStrays = err != nil
-		return err
-	}
-	for _, folder := range []string{tablesFolder, lakeFolder} {
-		strays, err := r.bucket.list(ctx, folder, func(key string) bool { return strings.HasPrefix(path.Base(key), r.filePrefix()) })
-		if err != nil {
-			return err
-		}
-		r.stored = append(r.stored, strays...)
-	}
-	r.mayHaveStrays, r.marked = false, true
-	return r.discard(ctx, 0)
-}
-
-var errOvertaken = errors.New("somebody else has written to the archive meanwhile; let only one lake have it as --archive")
-
-func (r *round) filePrefix() string { return fmt.Sprintf("%010d-", r.manifest.Number) }
-
-func (r *round) newPath(folder string) string {
-	r.named++
-	return fmt.Sprintf("%s/%s%d.avro", folder, r.filePrefix(), r.named)
-}
-
-func (r *round) store(ctx context.Context, file *container) (File, error) {
-	if !r.marked {
-		if err := r.bucket.put(ctx, pendingKey, []byte(r.filePrefix()), false); err != nil {
-			return File{}, err
-		}
-		r.marked = true
-	}
-	r.stored = append(r.stored, file.Path)
-	return file.store(ctx, r.bucket)
-}
-
-// discard removes the files that were stored after the first kept.
-func (r *round) discard(ctx context.Context, kept int) error {
-	for _, key := range r.stored[kept:] {
-		if err := r.bucket.remove(ctx, key); err != nil {
-			return err
-		}
-	}
-	r.stored = r.stored[:kept]
 	return nil
 }
+
+var errOvertaken = errors.New("another server has written to the archive meanwhile; let only one have it as --archive")
 
 func (r *round) commit(ctx context.Context) error {
 	if len(r.stored) > 0 {
@@ -222,10 +181,10 @@ func (r *round) commit(ctx context.Context) error {
 			return err
 		}
 	}
-	if !r.marked {
+	if r.swept && !r.marked {
 		return nil
 	}
-	return r.bucket.remove(ctx, pendingKey)
+	return r.sweep(ctx)
 }
 
 // A stretch is a log being copied.

@@ -25,9 +25,11 @@ func manifestKey(number int64) string { return fmt.Sprintf("%s/%010d.json", mani
 type Manifest struct {
 	Number int64 `json:"number"`
 	// Previous is the checksum of the manifest before.
-	Previous    string            `json:"previous,omitempty"`
-	Time        time.Time         `json:"time"`
-	Lake        string            `json:"lake"`
+	Previous string    `json:"previous,omitempty"`
+	Time     time.Time `json:"time"`
+	Lake     string    `json:"lake"`
+	// Round is random, and in the name of each file.
+	Round       string            `json:"round,omitempty"`
 	Definitions Log               `json:"definitions,omitzero"`
 	Schemas     Log               `json:"schemas,omitzero"`
 	Sources     map[string]*Batch `json:"sources,omitempty"`
@@ -75,12 +77,17 @@ type Gap struct {
 	Changes int64     `json:"changes"`
 	From    time.Time `json:"from,omitzero"`
 	To      time.Time `json:"to"`
+	// Restored is true if the lake was restored at To. What was lost with the old one cannot be counted.
+	Restored bool `json:"restored,omitempty"`
 }
 
 func (g Gap) String() string {
 	when := "before " + g.To.Format(time.RFC3339)
 	if !g.From.IsZero() {
 		when = fmt.Sprintf("between %s and %s", g.From.Format(time.RFC3339), g.To.Format(time.RFC3339))
+	}
+	if g.Restored {
+		return fmt.Sprintf("the lake was restored, so of any changes that source %s had %s the archive has only their sum", g.Source, when)
 	}
 	return fmt.Sprintf("the archive lacks %d of the changes that source %s had %s, as Kafka no longer had them", g.Changes, g.Source, when)
 }

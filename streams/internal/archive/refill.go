@@ -19,13 +19,14 @@ import (
 // maxPoints bounds the checkpoints that a restore writes for one source.
 const maxPoints = 32
 
-// unsettled names the tables that no view could read at the point.
-func (p Point) unsettled() (names []string) {
+// Unsettled names the tables that no view could read at the point.
+func (p Point) Unsettled() (names []string) {
 	for name, table := range p.Tables {
 		if !table.Consistent && !table.Dropped {
 			names = append(names, name)
 		}
 	}
+	slices.Sort(names)
 	return names
 }
 
@@ -38,19 +39,19 @@ func (c *Catalog) RestorePoints(ctx context.Context, source string, until time.T
 	var points []Point
 	settled := false
 	err := c.Points(ctx, source, until, func(point Point) bool {
-		unsettled := point.unsettled()
+		unsettled := point.Unsettled()
 		if len(points) > 0 && (len(point.Tables) == 0 || !sameLives(point, points[0])) {
 			return true
 		}
 		offersNothing := func(later Point) bool {
-			return !slices.ContainsFunc(later.unsettled(), func(name string) bool { return point.Tables[name].Consistent })
+			return !slices.ContainsFunc(later.Unsettled(), func(name string) bool { return point.Tables[name].Consistent })
 		}
 		if settled = len(unsettled) == 0; len(points) == 0 || !slices.ContainsFunc(points, offersNothing) {
 			points = append(points, Point{point.Time, maps.Clone(point.Tables)})
 		}
 		return settled || len(points) == maxPoints
 	})
-	if slices.Reverse(points); stopThere && settled && len(points[0].unsettled()) == 0 {
+	if slices.Reverse(points); stopThere && settled && len(points[0].Unsettled()) == 0 {
 		points = points[:1]
 	}
 	return points, err

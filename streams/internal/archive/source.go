@@ -47,9 +47,12 @@ func (r *round) copySource(ctx context.Context, source string) (partial bool, er
 	if s.fresh && !s.goesOn() {
 		s.have = Batch{}
 	}
+	if s.followsRestore() {
+		s.have.Sequence = s.origin.Sequences[source]
+	}
 	kept := len(r.stored)
 	batch, err := s.copyTables(ctx, false)
-	if err == nil && batch.Gap != nil && len(s.have.Tables) > 0 && time.Since(s.have.Time) >= r.Keep.Tombstones {
+	if err == nil && batch.Gap != nil && batch.Gap.Changes > 0 && len(s.have.Tables) > 0 && time.Since(s.have.Time) >= r.Keep.Tombstones {
 		// Deletes may have vanished without a trace, so the rows that the archive has cannot be built on.
 		if err = r.discard(ctx, kept); err == nil {
 			batch, err = s.copyTables(ctx, true)
@@ -81,7 +84,7 @@ func (s *sourceCopy) findHead(ctx context.Context) (*stretch, error) {
 		}
 		whole, err = replay.Apply(record.Key, record.Value)
 		// Compaction may have replaced an old checkpoint's records by later ones.
-		if whole && replay.Sequence-s.have.Sequence >= RoundChanges && time.Since(replay.Time) < s.Keep.Lag/2 {
+		if whole && replay.Sequence-max(s.have.Sequence, s.origin.Sequences[s.source]) >= RoundChanges && time.Since(replay.Time) < s.Keep.Lag/2 {
 			return errEnough
 		}
 		return err
@@ -110,10 +113,20 @@ func (s *sourceCopy) goesOn() bool {
 	return false
 }
 
+// followsRestore reports whether this is the source's first batch since the lake was restored, from any archive.
+func (s *sourceCopy) followsRestore() bool {
+	for name, table := range s.head.Tables {
+		if s.origin.Tables[s.source][name].Epoch == table.Epoch && s.have.Tables[name].Epoch != table.Epoch {
+			return true
+		}
+	}
+	return false
+}
+
 // restored returns what a restore from this archive put in a table's topic.
 func (s *sourceCopy) restored(name string, table checkpoint.Table) (Restored, bool) {
-	found := s.Origin.Tables[s.source][name]
-	return found, found.Epoch == table.Epoch && (s.Origin.Checksum == s.State.Checksum || s.Origin.Checksum == s.State.Inherited)
+	found := s.origin.Tables[s.source][name]
+	return found, found.Epoch == table.Epoch && (s.origin.Checksum == s.State.Checksum || s.origin.Checksum == s.State.Inherited)
 }
 
 // copyTables copies each table that has changed: from its start if afresh is true.
@@ -147,6 +160,8 @@ func (s *sourceCopy) copyTables(ctx context.Context, afresh bool) (*Batch, error
 	// A source numbers its changes without a break, so this count is exact.
 	if missing := s.head.Sequence - s.have.Sequence - s.copied; missing > 0 {
 		batch.Gap = &Gap{Source: s.source, Changes: missing, From: s.have.Time, To: s.head.Time}
+	} else if s.followsRestore() {
+		batch.Gap = &Gap{Source: s.source, From: s.origin.Reached[s.source], To: s.origin.Time, Restored: true}
 	}
 	return batch, nil
 }

@@ -37,7 +37,7 @@ func ownColumns(history schemas.Table) []schemas.Column {
 // Widen returns the shape of a table's history that holds all of history's rows, and those of one version of the table.
 func Widen(history schemas.Table, source, table string, version schemas.Table) schemas.Table {
 	own := slices.Clone(ownColumns(history))
-	for _, column := range version.Columns {
+	for _, column := range renamed(version).Columns {
 		if at := (schemas.Table{Columns: own}).Index(column.Name); at >= 0 {
 			own[at].Type = holdsBoth(own[at].Type, column.Type)
 		} else {
@@ -49,6 +49,17 @@ func Widen(history schemas.Table, source, table string, version schemas.Table) s
 		columns = append(columns, schemas.Column{Name: beforePrefix + column.Name, Type: column.Type})
 	}
 	return schemas.Table{Source: Source, Schema: source, Name: table, Columns: columns, Key: []string{about[0].Name}}
+}
+
+// renamed puts an underscore after each name that could be one of ours.
+func renamed(version schemas.Table) schemas.Table {
+	version.Columns = slices.Clone(version.Columns)
+	for i, column := range version.Columns {
+		if strings.HasPrefix(column.Name, beforePrefix) || (schemas.Table{Columns: about}).Index(column.Name) >= 0 {
+			version.Columns[i].Name += "_"
+		}
+	}
+	return version
 }
 
 // holdsBoth returns a type that takes every value of two, unchanged.
@@ -80,6 +91,7 @@ type Mapping struct {
 // Map needs a history that Widen has made wide enough for the version.
 func Map(history, version schemas.Table) Mapping {
 	var m Mapping
+	version = renamed(version)
 	for _, column := range ownColumns(history) {
 		m.places = append(m.places, version.Index(column.Name))
 	}
