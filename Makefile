@@ -7,7 +7,7 @@ PYTHON_READY := .tools/python/ready
 TESTFLAGS ?= -count 1 -p 2 -timeout 30m
 PACKAGES ?= ./...
 
-.PHONY: build deps demo test test-engines lint bench-restore bench-scale bench-transaction bench-views bench-tpch test-queries
+.PHONY: build deps demo test test-engines lint bench-restore bench-scale bench-transaction bench-verify bench-views bench-tpch test-queries
 
 # Build bin/datasponge.
 build:
@@ -65,6 +65,10 @@ bench-scale: deps
 # Archive 1 and 10 million rows, and restore them. It takes BENCH_ROWS too.
 bench-restore: deps
 	go test ./cmd/bench -run '^$$' -bench '^BenchmarkRestore$$' -benchtime 1x -timeout 0 -v
+
+# Verify a source and a view of 1 and 10 million rows. It takes BENCH_ROWS too.
+bench-verify: deps
+	go test ./cmd/bench -run '^$$' -bench '^BenchmarkVerify$$' -benchtime 1x -timeout 0 -v
 
 # Send one transaction of 5 million rows through the log. BENCH_TRANSACTION_ROWS=100000 is quicker.
 bench-transaction: deps

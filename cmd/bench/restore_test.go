@@ -13,9 +13,6 @@ import (
 	"github.com/data-sponge/datasponge/cmd/internal/laketest"
 )
 
-// mostRestoreGrowth is how much longer a row may take at the largest size than at the smallest.
-const mostRestoreGrowth = 1.2
-
 // BenchmarkRestore archives a lake at each size, and restores it with no source at hand.
 // It is one long measurement, and takes no notice of b.N.
 func BenchmarkRestore(b *testing.B) {
@@ -55,10 +52,5 @@ func BenchmarkRestore(b *testing.B) {
 		assert.Less(b, max(peak, archiving), float64(mostMegabytes), "peak memory in MB at %d orders", orders)
 		seconds = append(seconds, refilled.Seconds())
 	}
-	last := len(all) - 1
-	ratio := seconds[last] / seconds[0]
-	fmt.Printf("A restore takes %.1f times as long at %d orders as at %d.\n", ratio, all[last], all[0])
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(ratio, "time-ratio")
-	assert.LessOrEqual(b, ratio, mostRestoreGrowth*float64(all[last])/float64(all[0]), "the time of a restore, largest size over smallest")
+	checkGrowth(b, "restore", all, seconds)
 }

@@ -22,6 +22,8 @@ import (
 const (
 	mostMegabytes = 400
 	mostCostRatio = 1.5
+	// mostGrowth is how much longer a row may take at the largest size than at the smallest.
+	mostGrowth = 1.2
 
 	warmUpBatches, measuredBatches = 10, 200
 	loadTimeout                    = "1h"
@@ -73,6 +75,16 @@ func sizes(b *testing.B) (orders []int) {
 	}
 	slices.Sort(orders)
 	return orders
+}
+
+// checkGrowth requires that a command's seconds at each size grow about as the sizes do.
+func checkGrowth(b *testing.B, command string, orders []int, seconds []float64) {
+	last := len(orders) - 1
+	ratio := seconds[last] / seconds[0]
+	fmt.Printf("A %s takes %.1f times as long at %d orders as at %d.\n", command, ratio, orders[last], orders[0])
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(ratio, "time-ratio")
+	assert.LessOrEqual(b, ratio, mostGrowth*float64(orders[last])/float64(orders[0]), "the time of a %s, largest size over smallest", command)
 }
 
 // A trial is one size, on a lake of its own.
