@@ -68,4 +68,5 @@ func TestOwnConnectorFeedsAView(t *testing.T) {
 	require.NoError(t, os.Rename(filepath.Join(notes, "milk"), filepath.Join(notes, "bread")))
 	lake.Wait()
 	require.Equal(t, []string{"bread"}, lake.Warehouse.Lines("TABLE views.todo"))
+	require.Empty(t, findings(t, lake))
 }

@@ -143,6 +143,8 @@ func TestRandomPostgresValuesRoundTrip(t *testing.T) {
 		require.Equal(t, map[string]string{"plain": status.Name, "arrays": status.Name}, tableModes(status))
 	}
 
+	require.Empty(t, findings(t, lake))
+
 	// A scan finds nothing to mend, so it spells each value as the log did.
 	lake.OK("source", "resync", "log", "--wait")
 	for _, table := range tables {

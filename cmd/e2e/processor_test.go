@@ -121,6 +121,7 @@ func TestProcessorIsListedPausedAndRebuilt(t *testing.T) {
 		c.ViewEquals("total", c.source, "shop", total+"shop.orders")
 	}
 	requireTotal()
+	require.Contains(t, c.OK("verify"), "that code's own state is not checked")
 
 	c.OK("view", "pause", "counted")
 	c.source.Exec(shopChange)

@@ -36,6 +36,7 @@ func TestUndecodableRecordHoldsItsViewUntilSetAside(t *testing.T) {
 			s.source.Exec("INSERT INTO orders SELECT g, 'later', 1 FROM generate_series(100, 120) AS g")
 			refusal := s.Fails("wait", "--timeout", laketest.Patience.String())
 			require.Contains(t, refusal, place)
+			require.Contains(t, s.Run("verify", "shop").Stdout, place)
 			require.Equal(t, last, s.Warehouse.Rows("TABLE views.sales"))
 			require.Contains(t, s.Fails("record", "set-aside", bad.Topic, fmt.Sprint(other.Partition), fmt.Sprint(other.Offset)), "can be read")
 
@@ -54,6 +55,7 @@ func TestUndecodableRecordHoldsItsViewUntilSetAside(t *testing.T) {
 				}
 				require.Len(t, keys, len(records))
 			})
+			s.OK("verify")
 			s.OK("view", "rebuild", "sales")
 			s.requireCurrent()
 			s.Stop(syscall.SIGTERM)

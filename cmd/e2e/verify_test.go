@@ -118,6 +118,30 @@ shop.orders
 	s.requireCurrent()
 }
 
+func TestVerifyFindsAChangeThatMySQLDidNotLog(t *testing.T) {
+	t.Parallel()
+	lake, source := smallLake(t), engines["mysql"](t)
+	source.exec("CREATE TABLE grades (student integer, course varchar(9), grade decimal(3, 1), PRIMARY KEY (student, course)); INSERT INTO grades VALUES (1, 'art', 2), (1, 'law', 3)")
+	lake.OK("source", "add", "school", source.url, "--mode", "log")
+	require.Empty(t, findings(t, lake))
+	source.exec("SET sql_log_bin = 0; UPDATE grades SET grade = 4 WHERE course = 'law'")
+	requireMends(t, lake, "school.grades", "changed student=1, course=law")
+}
+
+func TestVerifyTrustsOnlyWhatCompactionHasReplaced(t *testing.T) {
+	t.Parallel()
+	s := openShopIn(t, laketest.Serve(t, "--partitions", "2", "--compaction-lag", "1s"), "log")
+	s.OK("view", "pause", "sales")
+	s.source.Exec("UPDATE orders SET cents = 0 WHERE id < 9")
+	s.Wait("shop")
+	compactOrders(s)
+	require.Contains(t, s.OK("verify"), "taken on trust")
+	s.Warehouse.Exec("DELETE FROM views.sales_v1 WHERE region = 'r2'")
+	require.Equal(t, []string{"views.sales_v1 mended, result: missing region=r2"}, findings(t, s.Lake, "--repair"))
+	s.OK("view", "resume", "sales")
+	s.requireCurrent()
+}
+
 func TestVerifyFindsALostRecordOfAKeylessTable(t *testing.T) {
 	t.Parallel()
 	lake := laketest.Serve(t, "--partitions", "1")

@@ -25,7 +25,7 @@ type Variation struct {
 	High bool
 	// Column is the output, of each SELECT, that breaks its ties first.
 	Column int
-	// Nudge is for Rounding. It names a function of an aggregate, its least and greatest input, and how far to move it.
+	// Nudge is for Rounding. It names a function of an aggregate, its least and greatest input, their count, and how far to move it.
 	Nudge string
 }
 
@@ -205,7 +205,7 @@ func (v *varier) nudgeAggregates(root *pg.SelectStmt) {
 		if number < 0 {
 			number, seen = len(seen), append(seen, call)
 		}
-		extreme := func(name string) *pg.Node {
+		sibling := func(name string) *pg.Node {
 			other := proto.CloneOf(call)
 			other.Funcname, other.Args = []*pg.Node{pg.MakeStrNode(name)}, other.Args[:1]
 			return &pg.Node{Node: &pg.Node_FuncCall{FuncCall: other}}
@@ -214,7 +214,7 @@ func (v *varier) nudgeAggregates(root *pg.SelectStmt) {
 		if !v.High {
 			amount = -amount
 		}
-		node.Node, v.varied = expression(fmt.Sprintf("%s($1, $2, $3, %.2f)", v.Nudge, amount), node, extreme("min"), extreme("max")).Node, true
+		node.Node, v.varied = expression(fmt.Sprintf("%s($1, $2, $3, $4, %.2f)", v.Nudge, amount), node, sibling("min"), sibling("max"), sibling("count")).Node, true
 		return false
 	})
 }

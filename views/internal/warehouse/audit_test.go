@@ -163,6 +163,7 @@ func TestVerifyAllowsWhatSQLLeavesOpen(t *testing.T) {
 		{"SELECT region, array_agg(id ORDER BY id) AS ids FROM src.orders WHERE id < 10 GROUP BY region", "SET ids = ids", "SET ids = '{5,9,1}' WHERE region = 'r1'"},
 		{"SELECT ARRAY(SELECT id FROM src.orders WHERE id < 4) AS ids", "SET ids = '{2,3,1}'", "SET ids = '{2,3,4}'"},
 		{"SELECT region, sum(weight) AS total, sum(weight) / avg(weight + 1) AS ratio FROM src.orders GROUP BY region", "SET total = total + 1e-15, ratio = ratio - 1e-15", "SET total = total + 1e-6 WHERE region = 'r1'"},
+		{"SELECT sum(0.1::float8) AS total FROM src.orders, generate_series(1, 20000)", "SET total = 120000", "SET total = 120000.1"},
 		{"SELECT price, count(*) AS n FROM src.orders GROUP BY price", "SET price = round(price, 1)", "SET price = -price"},
 		{"SELECT id, now() - placed AS age, localtimestamp(3), current_date, age(placed) AS days FROM src.orders WHERE placed > now() - interval '5 hours'", "SET id = id", "SET age = age + '1 ms' WHERE id = 1"},
 	} {

@@ -81,4 +81,7 @@ func TestRandomChanges(t *testing.T) {
 			v.check()
 		}
 	}
+	for _, v := range views {
+		require.Empty(t, v.verify(), v.spec.SQL)
+	}
 }
