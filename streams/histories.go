@@ -6,11 +6,18 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/data-sponge/datasponge/schemas"
 	"github.com/data-sponge/datasponge/streams/internal/changelog"
 )
 
 // HistorySource takes the place of a source in the name of a history table, history."<source>.<table>".
 const HistorySource = changelog.Source
+
+// HistoryShape returns the shape that a history table has once it holds rows of one more version of its table.
+// history is its shape so far, or the zero value.
+func HistoryShape(history schemas.Table, source, table string, version schemas.Table) schemas.Table {
+	return changelog.Widen(history, source, table, version)
+}
 
 // historyJob is the name of the one job on the histories' board.
 const historyJob = "tables"

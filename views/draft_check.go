@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/data-sponge/datasponge/streams"
 	"github.com/data-sponge/datasponge/views/internal/job"
 	"github.com/data-sponge/datasponge/views/internal/plan"
 )
@@ -19,7 +20,14 @@ func (d *draft) sourcesOf(definition job.Definition) []string {
 	}
 	// The version may never be made, and then nothing would clear the cache.
 	defer d.inputs.Delete(definition.ID)
-	return slices.Sorted(maps.Keys(d.inputsOf(definition)))
+	inputs := d.inputsOf(definition)
+	sources := slices.Collect(maps.Keys(inputs))
+	for _, history := range inputs[streams.HistorySource] {
+		source, _, _ := strings.Cut(history, ".")
+		sources = append(sources, source)
+	}
+	slices.Sort(sources)
+	return sources
 }
 
 func anyOf(names, among []string) string {

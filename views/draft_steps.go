@@ -43,9 +43,25 @@ func (d *draft) addCreations() {
 			details, versions = append(details, d.describeNew(e)), append(versions, d.definitionOf(e).Version)
 		}
 		d.step("create", final.Name, details, func(ctx context.Context) error {
+			if err := d.keepHistories(ctx, versions); err != nil {
+				return err
+			}
 			return d.views.Update(ctx, final.Name, func(present *view) (*view, error) { return d.withVersions(present, final.Name, versions) })
 		})
 	}
+}
+
+// keepHistories starts the history tables that versions read, as planning them for Create would have.
+func (d *draft) keepHistories(ctx context.Context, versions []job.Version) error {
+	for _, version := range versions {
+		for _, history := range d.inputsOf(job.Definition{Version: version})[streams.HistorySource] {
+			source, table, _ := strings.Cut(history, ".")
+			if err := d.lake.Archive().KeepHistory(ctx, source, table); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (d *draft) describeNew(e *entry) string {

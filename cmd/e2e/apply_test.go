@@ -294,6 +294,25 @@ func TestApplySeesAChangedPasswordAndShowsNone(t *testing.T) {
 	require.JSONEq(t, p.OK("export", "--schema"), schema)
 }
 
+func TestApplyPlansAHistoryTableBeforeItIsKept(t *testing.T) {
+	t.Parallel()
+	p, source := newProject(t), laketest.NewDatabase(t, shopTables)
+	head, _ := p.shopFile(source)
+	const changes = "views:\n  changes:\n    sql: SELECT id, _before_cents FROM history.\"shop.orders\"\n"
+	require.Contains(t, p.apply(1, head+strings.Replace(changes, "cents", "cnets", 1)), "did you mean _before_cents")
+	require.Contains(t, p.apply(1, head+strings.Replace(changes, "orders", "order", 1)), "there is no table")
+	require.Contains(t, p.apply(0, head+changes, "--dry-run"), "Planned 2 changes")
+	p.converge(head)
+	before := p.definitionsWritten()
+	p.apply(0, head+changes, "--dry-run")
+	require.Equal(t, before, p.definitionsWritten())
+	p.converge(head + changes)
+	p.Wait()
+	require.Equal(t, "40", p.Warehouse.Value("SELECT count(*) FROM views.changes"))
+	p.converge(head + changes + "    indexes: [[id]]\n")
+	require.Contains(t, p.apply(1, "format: 1\n"+changes, "--prune"), "source shop is not in the file")
+}
+
 func TestPruningKeepsTheBuildsProcessors(t *testing.T) {
 	t.Parallel()
 	c := openCounter(t)

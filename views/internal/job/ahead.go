@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/data-sponge/datasponge/schemas"
 	"github.com/data-sponge/datasponge/streams"
@@ -25,15 +26,19 @@ func PlanAhead(ctx context.Context, lake *streams.Lake, store *warehouse.Warehou
 	if err != nil {
 		return nil, err
 	}
-	_, shapes, err := resolveAll(ctx, lake, query, slices.DeleteFunc(query.Refs(), func(ref plan.Ref) bool { return coming[ref.Source] != nil }))
+	isAhead := func(ref plan.Ref) bool { return ref.Source == streams.HistorySource || coming[ref.Source] != nil }
+	_, shapes, err := resolveAll(ctx, lake, query, slices.DeleteFunc(query.Refs(), isAhead))
 	if err != nil {
 		return nil, err
 	}
 	for _, ref := range query.Refs() {
-		if tables := coming[ref.Source]; tables != nil {
-			if shapes[ref], err = resolveAhead(query, ref, tables); err != nil {
-				return nil, err
-			}
+		if ref.Source == streams.HistorySource {
+			shapes[ref], err = historyAhead(ctx, lake, query, ref, coming)
+		} else if isAhead(ref) {
+			shapes[ref], err = resolveAhead(query, ref, coming[ref.Source])
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 	if err := store.Setup(ctx, lake.ID()); err != nil {
@@ -56,4 +61,38 @@ func resolveAhead(query *plan.Query, ref plan.Ref, tables map[string]schemas.Tab
 		cure = "did you mean " + plan.Ref{Source: ref.Source, Table: nearest}.String() + ", or does its source leave it out?"
 	}
 	return schemas.Table{}, query.RefuseTable(ref, "there is no table "+ref.String(), cure)
+}
+
+// historyAhead works out a history table's shape. Resolving it would start to keep it.
+func historyAhead(ctx context.Context, lake *streams.Lake, query *plan.Query, ref plan.Ref, coming map[string]map[string]schemas.Table) (shape schemas.Table, err error) {
+	source, table, _ := strings.Cut(ref.Table, ".")
+	version, found := coming[source][table]
+	if !found && slices.Contains(lake.Sources(), source) {
+		if version, found, err = registered(ctx, lake, source, table); err != nil {
+			return shape, err
+		}
+	}
+	if !found {
+		return shape, query.RefuseTable(ref, "there is no table "+ref.String(), `name a history table as history."<source>.<table>", after a table that is captured`)
+	}
+	shape, _, err = registered(ctx, lake, streams.HistorySource, ref.Table)
+	return streams.HistoryShape(shape, source, table, version), err
+}
+
+// registered returns a table's shape in its source's newest checkpoint.
+func registered(ctx context.Context, lake *streams.Lake, source, table string) (shape schemas.Table, found bool, err error) {
+	history := lake.History(source)
+	if err := history.Sync(ctx); err != nil {
+		return shape, false, err
+	}
+	// A dropped table still has a history, but a dropped history table is gone.
+	state, found := history.Newest().Tables[table]
+	if !found || state.Dropped && source == streams.HistorySource {
+		return shape, false, nil
+	}
+	codec, err := lake.Registry().Codec(ctx, state.KeySchema, state.ValueSchema)
+	if err != nil {
+		return shape, false, err
+	}
+	return codec.Table(), true, nil
 }
