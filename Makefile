@@ -78,7 +78,7 @@ bench-transaction: deps
 bench-views: deps
 	go test ./cmd/bench -run '^$$' -bench '^BenchmarkManyViews$$' -benchtime 1x -timeout 0 -v
 
-# Time each TPC-H query's batches beside REFRESH MATERIALIZED VIEW, at scale 0.1.
+# Time each TPC-H query's batches beside REFRESH MATERIALIZED VIEW, at scale 0.3.
 bench-tpch: deps
 	go test ./views/internal/warehouse -run '^$$' -bench '^BenchmarkTPCH$$' -benchtime 1x -timeout 0
 

@@ -25,7 +25,7 @@ import (
 )
 
 var (
-	copies = flag.Int("copies", 10, "copies of the scale 0.01 data in BenchmarkTPCH")
+	copies = flag.Int("copies", 30, "copies of the scale 0.01 data in BenchmarkTPCH")
 	only   = flag.String("only", "", "a pattern for the queries in BenchmarkTPCH, such as 'q02|q11'")
 )
 
