@@ -212,3 +212,24 @@ func TestVerifyRaisesNoAlarmUnderWrites(t *testing.T) {
 		})
 	}
 }
+
+func TestKilledVerifyLeavesNothingBehind(t *testing.T) {
+	t.Parallel()
+	s := openShopIn(t, smallLake(t), "diff")
+	const writers = "SELECT wait_event_type FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'datasponge' AND backend_xid IS NOT NULL"
+	// The lock stops verify once it has copied the ledger.
+	blocker := s.Warehouse.Connect()
+	_, err := blocker.Exec(t.Context(), "BEGIN; LOCK "+s.Warehouse.Value("SELECT oid::regclass FROM pg_class WHERE relname LIKE 'sales_v1%input0'"))
+	require.NoError(t, err)
+	verifying := s.Command("verify", "sales")
+	require.NoError(t, verifying.Start())
+	awaitLines(t, s.Warehouse, writers, "Lock")
+	require.NoError(t, verifying.Process.Kill())
+	require.Error(t, verifying.Wait())
+
+	awaitLines(t, s.Warehouse, writers)
+	require.Empty(t, s.Warehouse.Lines(`SELECT nspname FROM pg_namespace WHERE nspname LIKE 'datasponge\_%'`))
+	require.Empty(t, s.Status().Verified)
+	require.NoError(t, blocker.Close(t.Context()))
+	require.Empty(t, findings(t, s.Lake))
+}
