@@ -31,15 +31,21 @@ func Schemas(table model.Table) (keySchema, valueSchema string, err error) {
 	return string(keyJSON), string(valueJSON), errors.Join(keyErr, valueErr)
 }
 
-// Parse returns the codec of two registered schemas. Its errors wrap ErrUndecodable.
+// Parse returns the codec of two registered schemas. Its errors wrap ErrUndecodable, except
+// for a newer format: such a record is sound, and must not be set aside.
 func Parse(keyID int, keySchema string, valueID int, valueSchema string) (*Codec, error) {
 	table, err := tableOf(keySchema, valueSchema)
+	if errors.Is(err, errNewer) {
+		return nil, fmt.Errorf("schema %d %w", valueID, err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: schemas %d and %d are not the key and value of a ledger table: %w",
 			ErrUndecodable, keyID, valueID, err)
 	}
 	return newCodec(table, keyID, valueID), nil
 }
+
+var errNewer = errors.New("upgrade Data Sponge")
 
 func tableOf(keySchema, valueSchema string) (table model.Table, err error) {
 	key, keyErr := avroschema.Parse(keySchema)
@@ -51,8 +57,10 @@ func tableOf(keySchema, valueSchema string) (table model.Table, err error) {
 	if !ok || envelope.Prop(formatProperty) == nil {
 		return table, errors.New("another producer wrote the value's schema; keep it off the ledger's topics")
 	}
-	if format := envelope.Prop(formatProperty); format != float64(formatVersion) {
-		return table, fmt.Errorf("the format is %v, and this release reads %d; upgrade it", format, formatVersion)
+	if format, _ := envelope.Prop(formatProperty).(float64); format > formatVersion {
+		return table, fmt.Errorf("has format %v, and this build reads up to %d; %w", format, formatVersion, errNewer)
+	} else if format != formatVersion {
+		return table, fmt.Errorf("property %s is no format", formatProperty)
 	}
 	described, err := json.Marshal(envelope.Prop(tableProperty))
 	if err != nil {

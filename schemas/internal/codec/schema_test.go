@@ -75,7 +75,6 @@ func TestParseRefusesOtherSchemas(t *testing.T) {
 		"another producer": {key, key},
 		"does not belong":  {`"long"`, value},
 		"not JSON":         {key, "syntax = proto3"},
-		"upgrade":          {key, strings.Replace(value, `"datasponge.format":1`, `"datasponge.format":2`, 1)},
 		"do not match":     {key, strings.Replace(value, `"scale":2`, `"scale":3`, 1)},
 		"not a built-in":   {key, strings.Replace(value, `"sql":"jsonb"`, `"sql":"jsonb DEFAULT 1"`, 1)},
 	} {
@@ -83,4 +82,7 @@ func TestParseRefusesOtherSchemas(t *testing.T) {
 		assert.ErrorIs(t, err, ErrUndecodable)
 		assert.ErrorContains(t, err, want)
 	}
+	_, err = Parse(1, key, 2, strings.Replace(value, `"datasponge.format":1`, `"datasponge.format":2`, 1))
+	assert.ErrorContains(t, err, "schema 2 has format 2, and this build reads up to 1; upgrade")
+	assert.NotErrorIs(t, err, ErrUndecodable)
 }
