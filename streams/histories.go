@@ -2,6 +2,7 @@ package streams
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -119,6 +120,13 @@ func (a *Archive) keepHistories(ctx context.Context, reporter *Reporter[historyR
 	for {
 		changed := a.lake.Changed()
 		ticket, asked := reporter.Unanswered()
+		if asked || writer.Last().Number > 0 && a.lake.History(HistorySource).Newest().Number == 0 {
+			if err := writer.Check(ctx); errors.Is(err, ErrNoTopic) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+		}
 		if err := keeper.step(ctx, asked); err != nil {
 			return err
 		}

@@ -5,22 +5,27 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/data-sponge/datasponge/streams/internal/format"
 	"github.com/data-sponge/datasponge/streams/internal/kafka"
 )
 
-// keyedFormat is the format version of definitions, requests and reports.
-const keyedFormat = 1
+// keyedFormats upgrade definitions, requests and reports, by keys such as "source/shop".
+var keyedFormats = format.Steps{}
 
 // A keyedTopic mirrors the last JSON value of each key in a compacted topic of one partition.
 type keyedTopic struct {
 	name     string
 	cluster  *kafka.Cluster
 	follower *kafka.Follower
+	// lasting is true if the entries outlive the topic, to be written back.
+	lasting bool
 
 	mu      sync.RWMutex
 	entries map[string]entry
@@ -36,11 +41,11 @@ type entry struct {
 	revision int64
 }
 
-func (l *Lake) openKeyed(ctx context.Context, name string) (*keyedTopic, error) {
+func (l *Lake) openKeyed(ctx context.Context, name string, lasting bool) (*keyedTopic, error) {
 	if _, err := l.cluster.Ensure(ctx, name, 1, ownTopics); err != nil {
 		return nil, err
 	}
-	topic := &keyedTopic{name: name, cluster: l.cluster, entries: map[string]entry{}}
+	topic := &keyedTopic{name: name, cluster: l.cluster, lasting: lasting, entries: map[string]entry{}}
 	topic.life, topic.end = context.WithCancel(context.Background())
 	topic.follower = l.follow(l.background, name, topic)
 	return topic, topic.follower.Sync(ctx)
@@ -49,7 +54,9 @@ func (l *Lake) openKeyed(ctx context.Context, name string) (*keyedTopic, error) 
 func (t *keyedTopic) Reset() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	clear(t.entries)
+	if !t.lasting {
+		clear(t.entries)
+	}
 	t.end()
 	t.life, t.end = context.WithCancel(context.Background())
 }
@@ -72,11 +79,10 @@ func (t *keyedTopic) Apply(record *kgo.Record) error {
 		return nil
 	}
 	stored := entry{revision: record.Offset + 1}
-	if err := json.Unmarshal(record.Value, &stored); err != nil || stored.Format == 0 {
-		return errors.New("it was not written by Data Sponge; write a tombstone for its key, let Kafka compact the topic, and allow no other writer")
-	}
-	if stored.Format > keyedFormat {
-		return fmt.Errorf("it has format %d and this build reads up to %d; upgrade Data Sponge", stored.Format, keyedFormat)
+	if err := keyedFormats.Read(string(record.Key), record.Value, &stored); errors.Is(err, format.ErrForeign) {
+		return fmt.Errorf("%w; write a tombstone for its key, let Kafka compact the topic, and allow no other writer", err)
+	} else if err != nil {
+		return err
 	}
 	t.entries[string(record.Key)] = stored
 	return nil
@@ -101,11 +107,24 @@ func (t *keyedTopic) under(prefix string) map[string]entry {
 	return found
 }
 
+// records returns every entry as it is stored.
+func (t *keyedTopic) records() (records []*kgo.Record, err error) {
+	entries := t.under("")
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		value, err := json.Marshal(entries[key])
+		if err != nil {
+			return nil, err
+		}
+		records = append(records, &kgo.Record{Key: []byte(key), Value: value})
+	}
+	return records, nil
+}
+
 // put stores value under each key, or deletes them if it is nil. It returns the lowest revision written.
 func (t *keyedTopic) put(ctx context.Context, value any, keys ...string) (revision int64, err error) {
 	var encoded []byte
 	if value != nil {
-		stored := entry{Format: keyedFormat}
+		stored := entry{Format: keyedFormats.Current()}
 		if stored.Value, err = json.Marshal(value); err != nil {
 			return 0, err
 		}

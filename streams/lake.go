@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/data-sponge/datasponge/schemas"
@@ -80,9 +81,12 @@ type Lake struct {
 	opened         time.Time
 	registry       *schemas.Registry
 	registryServer http.Handler
+	registryLog    *registryLog
 	definitions    *keyedTopic
 	control        *keyedTopic
 	changed        kafka.Signal
+	// fault is what is wrong with the lake's own topics.
+	fault atomic.Pointer[error]
 	// editing makes each read, change and write of a definition one step.
 	editing sync.Mutex
 
@@ -119,6 +123,7 @@ func Open(ctx context.Context, config Config) (*Lake, error) {
 		}
 		return nil, err
 	}
+	lake.followers.Go(lake.guardOwnTopics)
 	return lake, nil
 }
 
@@ -126,10 +131,10 @@ func (l *Lake) join(ctx context.Context) (err error) {
 	if err := l.cluster.Ping(ctx); err != nil {
 		return err
 	}
-	if l.definitions, err = l.openKeyed(ctx, l.names.Definitions()); err != nil {
+	if l.definitions, err = l.openKeyed(ctx, l.names.Definitions(), true); err != nil {
 		return err
 	}
-	if l.control, err = l.openKeyed(ctx, l.names.Control()); err != nil {
+	if l.control, err = l.openKeyed(ctx, l.names.Control(), false); err != nil {
 		return err
 	}
 	if err := l.identify(ctx); err != nil {
@@ -141,6 +146,9 @@ func (l *Lake) join(ctx context.Context) (err error) {
 func (l *Lake) identify(ctx context.Context) error {
 	stored := NewStore[identity](l, "lake")
 	if _, exists := stored.Get("identity"); !exists {
+		if err := l.refuseRemains(ctx); err != nil {
+			return err
+		}
 		if _, err := l.cluster.Ensure(ctx, l.names.Schemas(), 1, ownTopics); err != nil {
 			return err
 		}
@@ -188,8 +196,14 @@ func (l *Lake) Settings() Settings { return l.identity.Settings }
 // Logger returns the node's logger.
 func (l *Lake) Logger() *slog.Logger { return l.config.Logger }
 
-// Ping fails, with the cause and the cure, unless Kafka answers.
-func (l *Lake) Ping(ctx context.Context) error { return l.cluster.Ping(ctx) }
+// Ping fails, with the cause and the cure, unless Kafka answers and the lake's own topics can be read.
+func (l *Lake) Ping(ctx context.Context) error {
+	err := l.cluster.Ping(ctx)
+	if fault := l.fault.Load(); err == nil && fault != nil {
+		return *fault
+	}
+	return err
+}
 
 // Changed returns a channel that closes when a definition, checkpoint, request or report next
 // arrives. Take it before looking at them.

@@ -81,8 +81,8 @@ func (h *History) Find(tables []string, accept func(Checkpoint) bool) (Checkpoin
 
 // NewWriter fences the source's earlier writers and returns the new one. It closes when ctx ends.
 func (l *Lake) NewWriter(ctx context.Context, source string) (*Writer, error) {
-	topic := l.names.Checkpoints(source)
-	if _, err := l.cluster.Ensure(ctx, topic, 1, ownTopics); err != nil {
+	topic, err := l.cluster.Ensure(ctx, l.names.Checkpoints(source), 1, ownTopics)
+	if err != nil {
 		return nil, err
 	}
 	return checkpoint.NewWriter(ctx, l.cluster, l.names.Transaction(source), topic, l.identity.Partitions, func() (Checkpoint, error) {

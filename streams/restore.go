@@ -84,6 +84,12 @@ func (l *Lake) origin() archive.Origin {
 // Predecessors returns the ids of the lakes whose place this one took in a restore.
 func (l *Lake) Predecessors() []string { return l.restoration().Predecessors }
 
+// Restoring reports whether a restore has begun and not finished, so that definitions may still be missing.
+func (l *Lake) Restoring() bool {
+	stage := l.restoration().Stage
+	return stage != "" && stage != restoreDone
+}
+
 // A restore is one run of Restore.
 type restore struct {
 	*Lake
@@ -172,6 +178,11 @@ func (r *restore) plan(ctx context.Context, bucket *archive.Bucket, progress fun
 	if len(r.definitions) == 0 {
 		return Refuse("the archive has nothing from before %s; give a later --until", until.UTC().Format(time.RFC3339))
 	}
+	for key, value := range r.definitions {
+		if err := keyedFormats.Read(key, value, new(entry)); err != nil {
+			return Refuse("the archive's definitions cannot be read: %w", err)
+		}
+	}
 	if r.schemas, err = r.catalog.ReadSchemas(ctx); err != nil {
 		return err
 	}
@@ -258,7 +269,7 @@ func (r *restore) save(ctx context.Context) error {
 // archived decodes one of the archive's definitions.
 func (r *restore) archived(key string, into any) {
 	var stored entry
-	if json.Unmarshal(r.definitions[key], &stored) == nil {
+	if keyedFormats.Read(key, r.definitions[key], &stored) == nil {
 		_ = json.Unmarshal(stored.Value, into)
 	}
 }

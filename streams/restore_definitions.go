@@ -3,7 +3,6 @@ package streams
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -17,14 +16,13 @@ func (r *restore) restoreSchemas(ctx context.Context) error {
 		return nil
 	}
 	present := map[string]bool{}
-	log := registryLog{cluster: r.cluster, topic: r.names.Schemas()}
-	if _, err := log.ReadFrom(ctx, 0, func(key, _ []byte) error { present[string(key)] = true; return nil }); err != nil {
+	if _, err := r.registryLog.ReadFrom(ctx, 0, func(key, _ []byte) error { present[string(key)] = true; return nil }); err != nil {
 		return err
 	}
 	var missing []*kgo.Record
 	for _, archived := range r.schemas {
 		if !present[string(archived.Key)] {
-			missing = append(missing, &kgo.Record{Topic: log.topic, Key: archived.Key, Value: archived.Value})
+			missing = append(missing, &kgo.Record{Topic: r.names.Schemas(), Key: archived.Key, Value: archived.Value})
 		}
 		delete(present, string(archived.Key))
 	}
@@ -46,10 +44,13 @@ func (r *restore) userDefinitions() []string {
 func (r *restore) restoreDefinitions(ctx context.Context) error {
 	var records []*kgo.Record
 	for _, key := range r.userDefinitions() {
-		value, err := r.definitions[key], error(nil)
 		var stored entry
-		if json.Unmarshal(value, &stored) != nil || stored.Format > keyedFormat {
-			return fmt.Errorf("definition %s has format %d, and this build reads up to %d; upgrade Data Sponge, and run the command again", key, stored.Format, keyedFormat)
+		if err := keyedFormats.Read(key, r.definitions[key], &stored); err != nil {
+			return err
+		}
+		value, err := json.Marshal(stored)
+		if err != nil {
+			return err
 		}
 		if strings.HasPrefix(key, "source/") && !r.Until.IsZero() {
 			// Capture would at once undo going back.

@@ -8,10 +8,14 @@ package checkpoint
 import (
 	"encoding/json"
 	"time"
+
+	"github.com/data-sponge/datasponge/streams/internal/format"
 )
 
+// formats upgrade heads and tables, with the progress that capture keeps in them.
+var formats = format.Steps{}
+
 const (
-	format    = 1
 	headKey   = "head"
 	tableKeys = "table/"
 )

@@ -1,8 +1,7 @@
 package checkpoint
 
 import (
-	"encoding/json"
-	"fmt"
+	"errors"
 	"sort"
 	"strings"
 	"sync"
@@ -10,6 +9,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/data-sponge/datasponge/streams/internal/format"
 )
 
 // keptStates is how many states of each table stay in memory, at least.
@@ -54,14 +55,14 @@ func (h *History) Apply(record *kgo.Record) error {
 	defer h.mu.Unlock()
 	if name, isTable := strings.CutPrefix(string(record.Key), tableKeys); isTable {
 		var stored storedTable
-		if err := decode(record.Value, &stored, &stored.Format); err != nil {
+		if err := decode(record.Key, record.Value, &stored); err != nil {
 			return err
 		}
 		h.pending[name] = stored.Table
 		return nil
 	}
 	var head storedHead
-	if err := decode(record.Value, &head, &head.Format); err != nil {
+	if err := decode(record.Key, record.Value, &head); err != nil {
 		return err
 	}
 	h.revision.Add(1)
@@ -80,14 +81,12 @@ func (h *History) Apply(record *kgo.Record) error {
 	return nil
 }
 
-func decode(value []byte, into any, version *int) error {
-	if err := json.Unmarshal(value, into); err != nil || *version == 0 {
-		return fmt.Errorf("this is no checkpoint; only Data Sponge may write to the topic, so delete it and capture starts afresh from the ledger")
+func decode(key, value []byte, into any) error {
+	err := formats.Read(string(key), value, into)
+	if errors.Is(err, format.ErrForeign) {
+		return errors.New("this is no checkpoint; only Data Sponge may write to the topic, so delete it and capture starts afresh from the ledger")
 	}
-	if *version > format {
-		return fmt.Errorf("the checkpoint has format %d and this build reads up to %d; upgrade Data Sponge", *version, format)
-	}
-	return nil
+	return err
 }
 
 func (h *History) push(name string, table Table) {

@@ -15,11 +15,11 @@ func record(t *testing.T, key string, value any) *kgo.Record {
 }
 
 func table(t *testing.T, name string, number, end int64) *kgo.Record {
-	return record(t, tableKeys+name, storedTable{format, Table{Number: number, Ends: []int64{end}}})
+	return record(t, tableKeys+name, storedTable{formats.Current(), Table{Number: number, Ends: []int64{end}}})
 }
 
 func head(t *testing.T, number, tableNumbers int64) *kgo.Record {
-	return record(t, headKey, storedHead{format, Checkpoint{Number: number}, tableNumbers})
+	return record(t, headKey, storedHead{formats.Current(), Checkpoint{Number: number}, tableNumbers})
 }
 
 func historyOf(t *testing.T, records ...*kgo.Record) *History {
@@ -60,5 +60,5 @@ func TestHeadThatLostATableToCompactionIsNotOffered(t *testing.T) {
 }
 
 func TestNewerFormatIsRefused(t *testing.T) {
-	require.ErrorContains(t, NewHistory().Apply(record(t, headKey, storedHead{Format: format + 1})), "upgrade")
+	require.ErrorContains(t, NewHistory().Apply(record(t, headKey, storedHead{Format: formats.Current() + 1})), "upgrade")
 }

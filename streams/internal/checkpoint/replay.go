@@ -33,7 +33,7 @@ func (r *Replay) Apply(key, value []byte) (whole bool, err error) {
 	}
 	if name, isTable := strings.CutPrefix(string(key), tableKeys); isTable {
 		var stored storedTable
-		if err := decode(value, &stored, &stored.Format); err != nil {
+		if err := decode(key, value, &stored); err != nil {
 			return false, err
 		}
 		r.tableNumbers += stored.Number - r.Tables[name].Number
@@ -41,7 +41,7 @@ func (r *Replay) Apply(key, value []byte) (whole bool, err error) {
 		return false, nil
 	}
 	var head storedHead
-	if err := decode(value, &head, &head.Format); err != nil || head.TableNumbers != r.tableNumbers {
+	if err := decode(key, value, &head); err != nil || head.TableNumbers != r.tableNumbers {
 		return false, err
 	}
 	head.Tables = r.Tables

@@ -19,19 +19,20 @@ import (
 // another, and resume from the checkpoint that it finds.
 type Writer struct {
 	producer   *kafka.Transactor
-	topic      string
+	cluster    *kafka.Cluster
+	topic      kafka.Topic
 	partitions int
 	last       Checkpoint
 }
 
 // NewWriter fences every earlier writer with this id, and then calls newest for the last checkpoint.
 // The writer closes when ctx ends.
-func NewWriter(ctx context.Context, cluster *kafka.Cluster, id, topic string, partitions int, newest func() (Checkpoint, error)) (*Writer, error) {
+func NewWriter(ctx context.Context, cluster *kafka.Cluster, id string, topic kafka.Topic, partitions int, newest func() (Checkpoint, error)) (*Writer, error) {
 	producer, err := cluster.NewTransactor(ctx, id, partitions)
 	if err != nil {
 		return nil, err
 	}
-	writer := &Writer{producer: producer, topic: topic, partitions: partitions}
+	writer := &Writer{producer: producer, cluster: cluster, topic: topic, partitions: partitions}
 	if writer.last, err = newest(); err != nil {
 		writer.Close()
 		return nil, err
@@ -41,6 +42,12 @@ func NewWriter(ctx context.Context, cluster *kafka.Cluster, id, topic string, pa
 
 // Last returns the last committed checkpoint. Callers must not change its tables.
 func (w *Writer) Last() Checkpoint { return w.last }
+
+// Check fails with kafka.ErrNoTopic if the checkpoints have been deleted. Open another writer then.
+func (w *Writer) Check(ctx context.Context) error {
+	_, err := w.cluster.Topic(ctx, w.topic.Name, w.topic.Epoch)
+	return err
+}
 
 // Append adds a record to the open transaction, and blocks while Kafka is behind.
 // A nil value is a tombstone. The writer keeps key and value.
@@ -70,14 +77,14 @@ func (w *Writer) Commit(ctx context.Context, next Checkpoint) error {
 		}
 		delete(written, table.Topic)
 		changed[name] = table
-		if err := w.store(ctx, tableKeys+name, storedTable{format, table}); err != nil {
+		if err := w.store(ctx, tableKeys+name, storedTable{formats.Current(), table}); err != nil {
 			return err
 		}
 	}
 	if len(written) > 0 {
 		return fmt.Errorf("the checkpoint leaves out topics that got records: %v", slices.Sorted(maps.Keys(written)))
 	}
-	head := storedHead{Format: format, Checkpoint: next, TableNumbers: next.Number * int64(len(changed))}
+	head := storedHead{Format: formats.Current(), Checkpoint: next, TableNumbers: next.Number * int64(len(changed))}
 	for name, table := range w.last.Tables {
 		if _, replaced := changed[name]; !replaced {
 			head.TableNumbers += table.Number
@@ -100,7 +107,7 @@ func (w *Writer) store(ctx context.Context, key string, value any) error {
 	if err != nil {
 		return err
 	}
-	return w.producer.Produce(ctx, &kgo.Record{Topic: w.topic, Key: []byte(key), Value: encoded})
+	return w.producer.Produce(ctx, &kgo.Record{Topic: w.topic.Name, Key: []byte(key), Value: encoded})
 }
 
 // Close abandons the open transaction. The next writer, or Kafka's timeout, aborts it.

@@ -28,6 +28,9 @@ const (
 	stampKind = 's'
 )
 
+// ErrDamaged marks any failure to read a store: a file that is cut short or gone fails no checksum.
+var ErrDamaged = errors.New("the processor's local state is damaged")
+
 // A Store is one partition of a group table, with changes that it can read before they are committed.
 type Store struct {
 	db     *pebble.DB
@@ -51,7 +54,7 @@ func (s *Store) get(key []byte) ([]byte, error) {
 		return nil, nil
 	}
 	if err != nil {
-		return nil, fmt.Errorf("read the processor's state: %w", err)
+		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 	defer closer.Close()
 	return append([]byte{}, value...), nil
@@ -81,7 +84,7 @@ func (s *Store) scan(prefix, from []byte, limit int) ([]entry, error) {
 		found = append(found, entry{bytes.Clone(entries.Key()[len(start):]), append([]byte{}, entries.Value()...)})
 	}
 	if err := entries.Close(); err != nil {
-		return nil, fmt.Errorf("read the processor's state: %w", err)
+		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 	return found, nil
 }

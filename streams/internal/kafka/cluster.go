@@ -98,31 +98,43 @@ func (c *Cluster) Append(ctx context.Context, records ...*kgo.Record) error {
 		return ctx.Err()
 	case err := <-written:
 		if err != nil {
-			c.client.PurgeTopicsFromProducing(records[0].Topic)
+			c.Forget(records[0].Topic)
 			return fmt.Errorf("write to Kafka topic %s: %w", records[0].Topic, err)
 		}
 		return nil
 	}
 }
 
+// Forget lets Append write to a topic that was re-created.
+func (c *Cluster) Forget(topic string) { c.client.PurgeTopicsFromProducing(topic) }
+
 // Describe asks a broker for the named topics. Those that do not exist are left out.
 func (c *Cluster) Describe(ctx context.Context, names ...string) (map[string]Topic, error) {
-	topics := map[string]Topic{}
 	if len(names) == 0 {
-		return topics, nil
+		return map[string]Topic{}, nil
 	}
-	// kadm would answer from a cache, and hide a re-created topic.
 	request := kmsg.NewPtrMetadataRequest()
 	for _, name := range names {
 		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
 	}
+	return c.describe(ctx, request, func(string) bool { return true })
+}
+
+// Find describes every topic whose name is wanted.
+func (c *Cluster) Find(ctx context.Context, wanted func(name string) bool) (map[string]Topic, error) {
+	return c.describe(ctx, kmsg.NewPtrMetadataRequest(), wanted)
+}
+
+func (c *Cluster) describe(ctx context.Context, request *kmsg.MetadataRequest, wanted func(name string) bool) (map[string]Topic, error) {
+	topics := map[string]Topic{}
+	// kadm would answer from a cache, and hide a re-created topic.
 	response, err := request.RequestWith(ctx, c.client)
 	if err != nil {
 		return nil, fmt.Errorf("ask Kafka for topics: %w", err)
 	}
 	for _, found := range response.Topics {
 		switch err := kerr.ErrorForCode(found.ErrorCode); {
-		case errors.Is(err, kerr.UnknownTopicOrPartition):
+		case errors.Is(err, kerr.UnknownTopicOrPartition) || !wanted(*found.Topic):
 			continue
 		case err != nil:
 			return nil, fmt.Errorf("ask Kafka for topic %s: %w", *found.Topic, err)

@@ -129,6 +129,20 @@ func (f *Follower) Offset() int64 {
 	return f.next
 }
 
+// Epoch is that of the topic which the mirror last followed.
+func (f *Follower) Epoch() string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.epoch
+}
+
+// Refusal says why the mirror is stuck at a record, or is nil.
+func (f *Follower) Refusal() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.refusal
+}
+
 // ErrRefused means that the mirror cannot take a record, so that trying again is useless.
 var ErrRefused = errors.New("unreadable record")
 

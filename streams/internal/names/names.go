@@ -34,6 +34,31 @@ func (n Namer) SpareTable(source, schema, table string) string {
 	return n.join(escape(source, ""), escape(schema, ""), escape(table, ""))
 }
 
+// IsTableOf reports whether a topic has the name of one of a source's tables.
+func (n Namer) IsTableOf(source, topic string) bool { return n.isTableUnder(topic, source) }
+
+// IsTableIn is IsTableOf for the tables of one schema.
+func (n Namer) IsTableIn(source, schema, topic string) bool {
+	return n.isTableUnder(topic, source, schema)
+}
+
+func (n Namer) isTableUnder(topic string, parts ...string) bool {
+	for _, keep := range []string{"_", ""} {
+		escaped := make([]string, len(parts))
+		for i, part := range parts {
+			escaped[i] = escape(part, keep)
+		}
+		// A name with more parts is another lake's, whose prefix is this source's name. One with fewer was cut.
+		if rest, under := strings.CutPrefix(topic, n.join(escaped...)+"."); under && len(parts)+strings.Count(rest, ".") < 3 {
+			return true
+		}
+	}
+	return false
+}
+
+// IsCheckpoints reports whether a topic has any source's checkpoints.
+func (n Namer) IsCheckpoints(topic string) bool { return strings.HasPrefix(topic, n.Checkpoints("")) }
+
 // Definitions names the topic of sources, views and the lake's own settings.
 func (n Namer) Definitions() string { return n.join(ownTopics, "definitions") }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/data-sponge/datasponge/streams/internal/checkpoint"
+	"github.com/data-sponge/datasponge/streams/internal/kafka"
 )
 
 const (
@@ -197,6 +198,11 @@ func (c *coordinator) inspect(ctx context.Context) error {
 	c.nextInspection = time.Now().Add(inspectPace)
 	if whole, err := c.topicsAreWhole(ctx); err != nil || !whole {
 		return cmp.Or(err, errReplan)
+	}
+	if err := c.checkpoints.Check(ctx); errors.Is(err, kafka.ErrNoTopic) {
+		return errReplan
+	} else if err != nil {
+		return err
 	}
 	loop, read := c.topic(loopTopic), make([]int64, c.Partitions)
 	for number, mark := range c.committed {

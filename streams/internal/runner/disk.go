@@ -13,6 +13,8 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/data-sponge/datasponge/streams/internal/graph"
 )
 
 // A disk caches a generation's group table. It is written after Kafka commits, so it is never
@@ -20,6 +22,8 @@ import (
 type disk struct {
 	db  *pebble.DB
 	dir string
+	// damage gets what a compaction finds, which no read may ever meet.
+	damage chan error
 }
 
 func openDisk(dir, generation string, logger *slog.Logger) (*disk, error) {
@@ -33,11 +37,17 @@ func openDisk(dir, generation string, logger *slog.Logger) (*disk, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("make the processor's folder: %w", err)
 	}
+	damage := make(chan error, 1)
 	options := &pebble.Options{
 		DisableWAL: true, CacheSize: 32 << 20, MemTableSize: 8 << 20, L0StopWritesThreshold: 36,
 		FormatMajorVersion: pebble.FormatTableFormatV6, Logger: pebbleLogger{logger},
 		// By default Pebble ends the process. The read that met the damage fails as well.
-		EventListener: &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}},
+		EventListener: &pebble.EventListener{DataCorruption: func(info pebble.DataCorruptionInfo) {
+			select {
+			case damage <- fmt.Errorf("%w: %w", graph.ErrDamaged, info.Details):
+			default:
+			}
+		}},
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	db, err := pebble.Open(dir, options)
@@ -50,12 +60,22 @@ func openDisk(dir, generation string, logger *slog.Logger) (*disk, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the processor's state in %s: %w; check that disk", dir, err)
 	}
-	return &disk{db, dir}, nil
+	return &disk{db, dir, damage}, nil
+}
+
+// watch returns once the disk is found damaged, or ctx ends.
+func (d *disk) watch(ctx context.Context) error {
+	select {
+	case err := <-d.damage:
+		return err
+	case <-ctx.Done():
+		return nil
+	}
 }
 
 // close is given what ended the run, and returns what should.
 func (d *disk) close(cause error) error {
-	if !pebble.IsCorruptionError(cause) {
+	if !errors.Is(cause, graph.ErrDamaged) {
 		// Flushing saves the next start a catch-up.
 		return errors.Join(cause, d.db.Flush(), d.db.Close())
 	}
@@ -63,7 +83,7 @@ func (d *disk) close(cause error) error {
 	if err := os.RemoveAll(d.dir); err != nil {
 		return err
 	}
-	return fmt.Errorf("%w; it is being filled again from Kafka", cause)
+	return fmt.Errorf("%w; it is filled again from Kafka, but check the disk of the --data folder", cause)
 }
 
 type pebbleLogger struct{ *slog.Logger }

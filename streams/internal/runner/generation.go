@@ -14,12 +14,14 @@ import (
 	"time"
 
 	"github.com/data-sponge/datasponge/streams/internal/checkpoint"
+	"github.com/data-sponge/datasponge/streams/internal/format"
 	"github.com/data-sponge/datasponge/streams/internal/kafka"
 	"github.com/data-sponge/datasponge/streams/internal/names"
 )
 
-// format is the version of generations, marks, the loop's messages and the group table.
-const format = 1
+// formats upgrade a generation. Its format is also that of its marks, loop, group table and local cache,
+// so a step that cannot carry those over clears Built, which starts a rebuild.
+var formats = format.Steps{}
 
 // The topics of one generation.
 const (
@@ -62,8 +64,8 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	}
 	reason := "it is new"
 	if position := r.checkpoints.Last().Position; position != "" {
-		if err := json.Unmarshal([]byte(position), &r.generation); err != nil || r.Format > format {
-			return fmt.Errorf("its state has format %d, and this build reads up to %d; upgrade Data Sponge", r.Format, format)
+		if err := formats.Read("its state", []byte(position), &r.generation); err != nil {
+			return err
 		}
 		if reason, err = r.resume(ctx); err != nil {
 			return err
@@ -129,7 +131,7 @@ func (r *run) topicsAreWhole(ctx context.Context) (bool, error) {
 // begin makes a generation's topics, and then the checkpoint that points at them.
 func (r *run) begin(ctx context.Context) error {
 	r.generation = generation{
-		Format: format, ID: strings.ToLower(rand.Text()[:8]), Built: r.digest(), Epochs: map[string]string{},
+		Format: formats.Current(), ID: strings.ToLower(rand.Text()[:8]), Built: r.digest(), Epochs: map[string]string{},
 		Started: time.Now().UTC(), Rebuild: r.Loaded || r.Rebuild,
 	}
 	// Only the last value of a state or a mark is ever needed.

@@ -100,8 +100,12 @@ var errReplan = errors.New("plan again")
 
 // Run keeps the processor's output current until ctx ends or something fails.
 func (r *Runner) Run(ctx context.Context) error {
-	for {
-		if err := r.runOnce(ctx); !errors.Is(err, errReplan) {
+	for refilled := false; ; {
+		switch err := r.runOnce(ctx); {
+		case errors.Is(err, graph.ErrDamaged) && !refilled:
+			r.Lake.Logger().Warn("filling a processor's local state again", "processor", r.Names.Source, "because", err)
+			refilled = true
+		case !errors.Is(err, errReplan):
 			return err
 		}
 	}
@@ -149,6 +153,7 @@ func (r *Runner) runOnce(ctx context.Context) (err error) {
 	}
 	workers.Go(func() error { return r.Group.Run(ctx, append(current.inputTopics(), current.topic(loopTopic)), feed) })
 	workers.Go(func() error { return newCoordinator(current).coordinate(ctx) })
+	workers.Go(func() error { return disk.watch(ctx) })
 	return workers.Wait()
 }
 
