@@ -120,8 +120,7 @@ func (l *loop) replay(ctx context.Context, rows *rowstore.Table, record streams.
 		if change, err = codec.DecodeEnvelope(record.Value); err != nil {
 			return err
 		}
-		// This matters where the checkpoints were lost, and with them the count.
-		keyCodecs[keySchema], l.sequence = codec, max(l.sequence, change.Origin.Sequence)
+		keyCodecs[keySchema] = codec
 	}
 	if codec == nil {
 		// A tombstone, and no stored row has its key schema.

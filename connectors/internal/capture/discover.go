@@ -69,7 +69,7 @@ func (l *loop) checkTopics(ctx context.Context) error {
 			return errStartOver
 		}
 	}
-	return nil
+	return l.checkCheckpoints(ctx)
 }
 
 // dropMissing marks the tables that are no longer chosen. Their records stay in the ledger.

@@ -74,11 +74,13 @@ var errStartOver = errors.New("start over")
 
 // Run captures until ctx ends or something fails that is not one table's own fault.
 func Run(ctx context.Context, job Job) error {
-	for {
-		if err := runOnce(ctx, job); !errors.Is(err, errStartOver) {
-			return err
+	return job.Store.Use(ctx, func(ctx context.Context) error {
+		for {
+			if err := runOnce(ctx, job); !errors.Is(err, errStartOver) {
+				return err
+			}
 		}
-	}
+	})
 }
 
 func runOnce(ctx context.Context, job Job) error {
@@ -99,6 +101,9 @@ func runOnce(ctx context.Context, job Job) error {
 		sequence: writer.Last().Sequence, position: writer.Last().Position,
 	}
 	defer l.close()
+	if err := l.recoverSequence(ctx); err != nil {
+		return err
+	}
 	for {
 		if err := l.step(ctx); err != nil {
 			return err

@@ -3,7 +3,6 @@ package rowstore
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -51,9 +50,9 @@ func (x Index) Find(values schemas.Row, limit int) (places []Place, err error) {
 	from := x.key(values, nil)
 	entries, err := x.table.session.batch.NewIter(&pebble.IterOptions{LowerBound: x.key(values, x.table.prefix), UpperBound: after(x.key(values, x.table.prefix))})
 	if err != nil {
-		return nil, fmt.Errorf("read the row store: %w", err)
+		return nil, x.table.session.damaged(err)
 	}
-	defer func() { err = errors.Join(err, entries.Close()) }()
+	defer func() { err = errors.Join(err, x.table.session.damaged(entries.Close())) }()
 	for valid := entries.First(); valid && len(places) < limit; valid = entries.Next() {
 		places = append(places, bytes.Clone(entries.Key()[len(from):]))
 	}

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
@@ -22,9 +23,17 @@ const prefixBytes = 6
 
 // A Store holds the rows of every source on this node, so that they share one memory budget.
 type Store struct {
-	db   *pebble.DB
-	lock *pebble.Lock
-	dir  string
+	lock   *pebble.Lock
+	dir    string
+	logger *slog.Logger
+
+	// Replacing the fields below takes both mending and users, so either is enough to read them.
+	mending sync.Mutex
+	users   sync.RWMutex
+	db      *pebble.DB
+	// sound ends, by condemn, when db is found damaged.
+	sound   context.Context
+	condemn context.CancelCauseFunc
 }
 
 // Dir is the store's folder, which may hold scratch files too.
@@ -32,71 +41,77 @@ func (s *Store) Dir() string { return s.dir }
 
 // Open opens the store in dir. One that cannot be read is thrown away.
 func Open(dir string, logger *slog.Logger) (*Store, error) {
-	store, err := open(dir, logger)
-	if err == nil || errors.Is(err, errInUse) {
-		return store, err
-	}
-	logger.Warn("the row store is damaged, and will be filled again from the ledger", "error", err)
-	if err := os.RemoveAll(dir); err != nil {
-		return nil, err
-	}
-	return open(dir, logger)
-}
-
-var errInUse = errors.New("give each server its own --data folder")
-
-func open(dir string, logger *slog.Logger) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("make the row store's folder: %w", err)
 	}
 	lock, err := pebble.LockDirectory(dir, vfs.Default)
 	if err != nil {
-		return nil, fmt.Errorf("lock %s: %w; %w", dir, err, errInUse)
+		return nil, fmt.Errorf("lock %s: %w; give each server its own --data folder", dir, err)
 	}
+	store := &Store{lock: lock, dir: dir, logger: logger}
+	_ = store.open()
+	if err := store.mend(); err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return store, nil
+}
+
+// open leaves the store condemned if it fails.
+func (s *Store) open() (err error) {
+	sound, condemn := context.WithCancelCause(context.Background())
+	s.sound, s.condemn = sound, condemn
 	options := &pebble.Options{
-		Lock:                  lock,
+		Lock:                  s.lock,
 		DisableWAL:            true,
 		CacheSize:             64 << 20,
 		MemTableSize:          16 << 20,
 		L0StopWritesThreshold: 36,
 		FormatMajorVersion:    pebble.FormatTableFormatV6,
-		Logger:                quietLogger{logger},
+		Logger:                quietLogger{s.logger},
 		// By default Pebble ends the process. The read that met the damage fails as well.
 		EventListener: &pebble.EventListener{DataCorruption: func(info pebble.DataCorruptionInfo) {
-			logger.Error("the row store is damaged; stop the server and delete the folder", "folder", dir, "error", info.Details)
+			condemn(fmt.Errorf("%w: %w", errDamaged, info.Details))
 		}},
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
-	db, err := pebble.Open(dir, options)
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("open the row store in %s: %w", dir, err), lock.Close())
+	if s.db, err = pebble.Open(s.dir, options); err != nil {
+		err = fmt.Errorf("open the row store in %s: %w", s.dir, err)
+		condemn(err)
 	}
-	return &Store{db, lock, dir}, nil
+	return err
 }
 
 // Close writes out what is in memory, which saves the next start a catch-up.
-func (s *Store) Close() error { return errors.Join(s.db.Flush(), s.db.Close(), s.lock.Close()) }
+func (s *Store) Close() error {
+	if err := s.mend(); err != nil {
+		return errors.Join(err, s.lock.Close())
+	}
+	return errors.Join(s.db.Flush(), s.db.Close(), s.lock.Close())
+}
 
 // Forget removes all that is stored for a source.
 func (s *Store) Forget(ctx context.Context, source string) error {
 	prefix := hashed(source)
-	if err := s.db.DeleteRange(prefix, after(prefix), pebble.NoSync); err != nil {
-		return err
-	}
-	return s.db.Compact(ctx, prefix, after(prefix), false)
+	return s.Use(ctx, func(ctx context.Context) error {
+		if err := s.db.DeleteRange(prefix, after(prefix), pebble.NoSync); err != nil {
+			return err
+		}
+		return s.db.Compact(ctx, prefix, after(prefix), false)
+	})
 }
 
 // A Session is one source's changes to the store, which it can read before they are committed.
 // It is not safe for concurrent use.
 type Session struct {
-	db     *pebble.DB
-	batch  *pebble.Batch
-	prefix []byte
+	db      *pebble.DB
+	batch   *pebble.Batch
+	prefix  []byte
+	condemn context.CancelCauseFunc
 }
 
-// Session starts a session for a source.
+// Session starts a session for a source, within Use.
 func (s *Store) Session(source string) *Session {
-	return &Session{db: s.db, batch: s.db.NewIndexedBatch(), prefix: hashed(source)}
+	return &Session{db: s.db, batch: s.db.NewIndexedBatch(), prefix: hashed(source), condemn: s.condemn}
 }
 
 // Bytes is the size of the uncommitted changes.
@@ -122,10 +137,10 @@ func (s *Session) get(key []byte, use func(value []byte) error) (found bool, err
 		return false, nil
 	}
 	if err != nil {
-		return false, fmt.Errorf("read the row store: %w", err)
+		return false, s.damaged(err)
 	}
 	defer closer.Close()
-	return true, use(value)
+	return true, s.damaged(use(value))
 }
 
 func hashed(name string) []byte {

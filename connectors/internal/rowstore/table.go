@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -82,12 +81,12 @@ func (t *Table) Clear() error {
 	t.Stamp = Stamp{}
 	entries, err := t.session.batch.NewIter(&pebble.IterOptions{LowerBound: t.prefix, UpperBound: after(t.prefix)})
 	if err != nil {
-		return err
+		return t.session.damaged(err)
 	}
 	// A range tombstone slows every later read, so a new table is spared one.
 	stored := entries.First()
 	if err := entries.Close(); err != nil || !stored {
-		return err
+		return t.session.damaged(err)
 	}
 	return t.session.batch.DeleteRange(t.prefix, after(t.prefix), nil)
 }
@@ -154,17 +153,17 @@ func decodeRow(value []byte) (Row, error) {
 	for i := range numbers {
 		number, size := binary.Uvarint(value)
 		if size <= 0 {
-			return Row{}, errDamaged
+			return Row{}, errShortRow
 		}
 		numbers[i], value = number, value[size:]
 	}
 	if numbers[2] > uint64(len(value)) {
-		return Row{}, errDamaged
+		return Row{}, errShortRow
 	}
 	return Row{Slot: numbers[0], ValueSchema: int(numbers[1]), Key: value[:numbers[2]], Image: value[numbers[2]:]}, nil
 }
 
-var errDamaged = errors.New("the row store is damaged; stop the server and delete the rows folder under --data")
+var errShortRow = errors.New("a row is cut short")
 
 // A Span is the places from From up to, but not including, To.
 type Span struct{ From, To Place }
@@ -188,13 +187,13 @@ func (t *Table) Outside(keySchema int) []Span {
 func (t *Table) Walk(span Span, visit func(Place, Row) (more bool, err error)) (rest Span, unfinished bool, err error) {
 	rows, err := t.session.batch.NewIter(&pebble.IterOptions{LowerBound: span.From, UpperBound: span.To})
 	if err != nil {
-		return span, false, fmt.Errorf("read the row store: %w", err)
+		return span, false, t.session.damaged(err)
 	}
-	defer func() { err = errors.Join(err, rows.Close()) }()
+	defer func() { err = errors.Join(err, t.session.damaged(rows.Close())) }()
 	for valid := rows.First(); valid; valid = rows.Next() {
 		row, err := decodeRow(rows.Value())
 		if err != nil {
-			return span, false, err
+			return span, false, t.session.damaged(err)
 		}
 		if more, err := visit(rows.Key(), row); err != nil || !more {
 			return Span{append(bytes.Clone(rows.Key()), 0), span.To}, err == nil, err
