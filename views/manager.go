@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -51,6 +52,9 @@ type Manager struct {
 	board     streams.Board[job.Report]
 	metrics   *job.Metrics
 	budget    stage.Budget
+	alarm     job.Alarm
+	// leftovers has the warnings of the last tidy.
+	leftovers atomic.Pointer[[]string]
 	// processors is the board of the jobs that run Go code, and code has that by the name of a version.
 	processors   streams.Board[job.Report]
 	code         map[string]*streams.Processor
@@ -93,6 +97,9 @@ func (m *Manager) Ping(ctx context.Context) error {
 
 // Run keeps every view current until ctx ends.
 func (m *Manager) Run(ctx context.Context) {
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	watching.Go(func() { m.watch(ctx) })
 	streams.Supervise(ctx, m.lake, m.jobs, m.work, m.cleanUp)
 }
 
@@ -128,7 +135,7 @@ func (m *Manager) workOn(ctx context.Context, board streams.Board[job.Report], d
 		if definition.Paused {
 			return reporter.Idle(ctx, report(job.Paused, ""))
 		}
-		return run(ctx, job.Job{Lake: m.lake, Warehouse: m.warehouse, Budget: &m.budget, Metrics: m.metrics, Definition: definition, Reporter: reporter})
+		return run(ctx, job.Job{Lake: m.lake, Warehouse: m.warehouse, Budget: &m.budget, Metrics: m.metrics, Alarm: &m.alarm, Definition: definition, Reporter: reporter})
 	}, func(err error) job.Report {
 		m.metrics.Errors.WithLabelValues(definition.Name()).Inc()
 		return report(job.Held, err.Error())

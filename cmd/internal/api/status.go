@@ -62,7 +62,8 @@ func (s Status) Faults() []string {
 }
 
 func (s *Service) status(ctx context.Context) Status {
-	status := Status{Servers: s.Servers(ctx), Sources: s.Sources.List(), Views: s.withStaleness(s.Views.List()), Warnings: s.Warnings}
+	status := Status{Servers: s.Servers(ctx), Sources: s.Sources.List(), Views: s.withStaleness(s.Views.List())}
+	status.Warnings = slices.Concat(s.Warnings, s.Views.Warnings())
 	status.Archive = s.Lake.Archive().Status()
 	status.Verified = s.Checks()
 	status.OK = len(status.Faults()) == 0

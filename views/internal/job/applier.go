@@ -16,7 +16,7 @@ const (
 	// restPerRerun makes a view that reruns its whole query use a third of a connection at most.
 	restPerRerun = 2
 	clockPace    = 5 * time.Second
-	// inspectPace is how often an idle view checks that the warehouse still has it.
+	// inspectPace is how often an idle view checks that the warehouse still has it, if no alarm is raised.
 	inspectPace = 30 * time.Second
 	reportPace  = 250 * time.Millisecond
 )
@@ -36,6 +36,8 @@ type applier struct {
 	nextCeiling time.Time
 
 	request *request
+	// alarm closes when the warehouse may have changed since the last inspection.
+	alarm <-chan struct{}
 	// fellBack is true if the last batch ran in full against its plan. A second in a row is paced.
 	fellBack bool
 	// rerun is how long the next batch is expected to spend on running the query in full.
@@ -101,6 +103,8 @@ func (a *applier) sleep(ctx context.Context, pause time.Duration, seen []int64) 
 		case <-a.stager.Moved():
 			a.nextProbe = time.Time{}
 			return nil
+		case <-a.alarm:
+			return nil
 		case <-timer.C:
 			return nil
 		case <-ctx.Done():
@@ -115,7 +119,8 @@ func (a *applier) step(ctx context.Context) (time.Duration, error) {
 	if err := a.takeRequest(ctx); err != nil {
 		return 0, err
 	}
-	if time.Now().After(a.nextInspection) {
+	if alarm := a.Alarm.next(); alarm != a.alarm || time.Now().After(a.nextInspection) {
+		a.alarm = alarm
 		if err := a.inspect(ctx); err != nil {
 			return 0, err
 		}
@@ -176,7 +181,7 @@ func (a *applier) takeRequest(ctx context.Context) error {
 
 // inspect makes sure that the warehouse holds what we think, and shows it to readers.
 func (a *applier) inspect(ctx context.Context) error {
-	stored, err := a.Warehouse.State(ctx, a.Definition.Spec())
+	stored, err := a.Warehouse.OwnState(ctx, a.Definition.Spec())
 	if err != nil {
 		return err
 	}

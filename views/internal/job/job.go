@@ -20,6 +20,7 @@ type Job struct {
 	Warehouse  *warehouse.Warehouse
 	Budget     *stage.Budget
 	Metrics    *Metrics
+	Alarm      *Alarm
 	Definition Definition
 	Reporter   *streams.Reporter[Report]
 }
@@ -28,7 +29,9 @@ type Job struct {
 type label struct {
 	Rebuilds int          `json:"rebuilds"`
 	Inputs   []inputLabel `json:"inputs"`
-	Started  time.Time    `json:"started"`
+	// Columns is the plan's InputFingerprint.
+	Columns string    `json:"columns,omitempty"`
+	Started time.Time `json:"started"`
 	// Rebuild is true if readers had rows when this state was begun.
 	Rebuild bool `json:"rebuild,omitempty"`
 }
@@ -113,11 +116,11 @@ func (j Job) group() streams.Group {
 
 // prepare returns the version's private state, made afresh if what is stored cannot go on.
 func (j Job) prepare(ctx context.Context, planned *warehouse.Plan, tables []streams.TableState, reason string) (*warehouse.State, label, error) {
-	wanted := label{Rebuilds: j.Definition.Rebuilds, Started: time.Now().UTC()}
+	wanted := label{Rebuilds: j.Definition.Rebuilds, Columns: planned.InputFingerprint(), Started: time.Now().UTC()}
 	for _, table := range tables {
 		wanted.Inputs = append(wanted.Inputs, inputLabel{table.Topic, table.Epoch, table.KeySchema})
 	}
-	state, err := j.Warehouse.State(ctx, j.Definition.Spec())
+	state, err := j.Warehouse.OwnState(ctx, j.Definition.Spec())
 	if err != nil {
 		return nil, wanted, err
 	}
@@ -129,7 +132,7 @@ func (j Job) prepare(ctx context.Context, planned *warehouse.Plan, tables []stre
 		case built.Rebuilds != wanted.Rebuilds:
 			reason = "it was asked for"
 		case state.Fingerprint != planned.Fingerprint:
-			reason = "a column that it uses has changed"
+			reason = whyReplanned(built, wanted)
 		case !slices.Equal(built.Inputs, wanted.Inputs):
 			reason = "an input has a new key or a new topic"
 		default:
@@ -140,6 +143,9 @@ func (j Job) prepare(ctx context.Context, planned *warehouse.Plan, tables []stre
 		wanted.Rebuild = state.Loaded || built.Rebuild
 		j.Lake.Logger().Info("rebuilding a view", "view", j.Definition.Name(), "because", reason)
 		j.Metrics.rebuilds.WithLabelValues(j.Definition.Name()).Inc()
+	} else if last, _ := streams.NewBoard[Report](j.Lake, "view").Report(j.Definition.Name()); last.ID == j.Definition.ID && last.State == Running || reason != "" {
+		j.Lake.Logger().Warn("loading a view again", "view", j.Definition.Name(), "because", "its tables in the warehouse were dropped, emptied or restored")
+		j.Metrics.rebuilds.WithLabelValues(j.Definition.Name()).Inc()
 	}
 	encoded, err := json.Marshal(wanted)
 	if err != nil {
@@ -147,6 +153,16 @@ func (j Job) prepare(ctx context.Context, planned *warehouse.Plan, tables []stre
 	}
 	state, err = j.Warehouse.Reset(ctx, planned, encoded)
 	return state, wanted, err
+}
+
+func whyReplanned(built, wanted label) string {
+	switch built.Columns {
+	case wanted.Columns:
+		return "its plan has changed, as an upgrade can make it"
+	case "":
+		return "its plan, or a column that it uses, has changed"
+	}
+	return "a column that it uses has changed"
 }
 
 // checkOffsets returns why the stored offsets cannot be gone on from, or "" if they can.

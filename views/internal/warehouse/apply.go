@@ -108,11 +108,14 @@ func (a *applier) apply(ctx context.Context) error {
 // claim makes this the version's only applier, and checks that it is not a stale one.
 func (a *applier) claim(ctx context.Context) error {
 	var staged Offsets
-	var intact bool
+	var intact, replaced bool
 	var batch pgx.Batch
 	batch.Queue(lockShared, lockKey(a.prog.objects.lockSubject()))
 	batch.Queue(fixed("version_claim"), a.plan.Spec.Name, a.plan.Spec.Version, a.generation, a.plan.Fingerprint).
-		QueryRow(func(row pgx.Row) error { return row.Scan(&a.loaded, &a.failed, &a.progress, &staged, &intact) })
+		QueryRow(func(row pgx.Row) error {
+			return row.Scan(&a.loaded, &a.failed, &a.progress, &staged, &intact)
+		})
+	batch.Queue(fixed("version_is_replaced"), a.plan.Spec.Name, a.plan.Spec.Version).QueryRow(func(row pgx.Row) error { return row.Scan(&replaced) })
 	batch.Queue(setTimeZone, a.plan.Spec.timeZone())
 	// A delta that fails comes back to here. Setting it now saves a round trip.
 	batch.Queue("SAVEPOINT claimed")
@@ -126,6 +129,8 @@ func (a *applier) claim(ctx context.Context) error {
 		return ErrStale
 	case !intact:
 		return fmt.Errorf("%w: the warehouse crashed during its load", ErrRebuild)
+	case replaced:
+		return fmt.Errorf("%w: one of its tables was dropped, emptied or restored", ErrRebuild)
 	}
 	return nil
 }

@@ -34,7 +34,7 @@ func (v *labView) send(records ...Record) (Result, error) {
 
 func (v *labView) stored() *State {
 	v.t.Helper()
-	state, err := v.w.State(v.t.Context(), v.spec)
+	state, err := v.w.OwnState(v.t.Context(), v.spec)
 	require.NoError(v.t, err)
 	return state
 }

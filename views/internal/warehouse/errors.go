@@ -24,6 +24,7 @@ const (
 	invalidSchema          = "3F000"
 	insufficientPrivilege  = "42501"
 	undefinedColumn        = "42703"
+	undefinedFunction      = "42883"
 	undefinedObject        = "42704"
 	undefinedTable         = "42P01"
 	invalidTableDefinition = "42P16"

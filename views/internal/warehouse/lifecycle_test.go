@@ -99,7 +99,7 @@ func TestReshape(t *testing.T) {
 	v.check()
 	v.expose(true)
 	reader, role := l.reader()
-	l.exec(fmt.Sprintf("GRANT USAGE ON SCHEMA views TO %[1]s; GRANT SELECT ON views.orders TO %[1]s", quote(role)))
+	l.exec(fmt.Sprintf("GRANT USAGE ON SCHEMA views TO %[1]s; GRANT SELECT ON views.orders TO %[1]s; GRANT SELECT (id, cents) ON views.orders_v1 TO %[1]s", quote(role)))
 	l.exec("CREATE VIEW public.report AS SELECT sum(cents) FROM views.orders")
 
 	l.change("ALTER TABLE orders ADD COLUMN paid boolean DEFAULT true")
@@ -119,6 +119,7 @@ func TestReshape(t *testing.T) {
 	reader.exec("COMMIT")
 	require.Empty(t, v.sync().Failure)
 	require.Equal(t, l.rows(all), reader.rows("TABLE views.orders"))
+	require.Equal(t, l.rows("SELECT id, cents FROM src.orders"), reader.rows("SELECT id, cents FROM views.orders_v1"))
 	l.change("DELETE FROM orders WHERE id = 1")
 	v.check()
 }
@@ -180,6 +181,9 @@ func TestLostStateIsNoticed(t *testing.T) {
 	for _, loss := range []string{
 		"DROP TABLE " + v.plan.program.inputs[0].Table,
 		"DROP TABLE " + o.groups(),
+		"TRUNCATE " + o.groups(),
+		"TRUNCATE " + o.result(),
+		"TRUNCATE " + v.plan.program.inputs[0].Inbox,
 		"DROP TABLE " + o.result() + " CASCADE",
 		"DROP SCHEMA datasponge, views CASCADE",
 	} {

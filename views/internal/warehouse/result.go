@@ -95,7 +95,8 @@ func reshape(ctx context.Context, tx pgx.Tx, p *Plan, stored []Column) error {
 	statements := []string{impatient}
 	var grants []string
 	if !extends(p.Columns, shown) {
-		if grants, err = selectColumn[string](ctx, tx, fixed("grant_list"), views); err != nil {
+		staying := mapped(p.Columns, func(c Column) string { return c.Name })
+		if grants, err = selectColumn[string](ctx, tx, fixed("grant_list"), views, staying); err != nil {
 			return err
 		}
 		statements = append(statements, "DROP VIEW "+commas(views))

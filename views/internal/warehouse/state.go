@@ -44,12 +44,25 @@ func (w *Warehouse) State(ctx context.Context, spec Spec) (*State, error) {
 	return readState(ctx, w.control, spec)
 }
 
+// OwnState is State for the version's applier, and is nil too if a table has been emptied or restored.
+// Nobody else could tell that from a batch that is just making a table anew.
+func (w *Warehouse) OwnState(ctx context.Context, spec Spec) (*State, error) {
+	var replaced bool
+	err := w.control.QueryRow(ctx, fixed("version_is_replaced"), spec.Name, spec.Version).Scan(&replaced)
+	if replaced || isMissing(err) || hasCode(err, undefinedColumn, undefinedFunction) {
+		return nil, nil
+	} else if err != nil {
+		return nil, explain("read the state of "+spec.objects().String(), err)
+	}
+	return w.State(ctx, spec)
+}
+
 func readState(ctx context.Context, db querier, spec Spec) (*State, error) {
 	state := &State{}
 	var stored progress
 	err := db.QueryRow(ctx, fixed("version_get"), spec.Name, spec.Version, spec.ID, []string{spec.objects().result(), spec.objects().versioned()}).
 		Scan(&state.Generation, &state.Fingerprint, &state.Label, &state.Loaded, &state.Staged, &stored, &state.Position, &state.Failure)
-	if errors.Is(err, pgx.ErrNoRows) || isMissing(err) {
+	if errors.Is(err, pgx.ErrNoRows) || isMissing(err) || err == nil && !state.Staged.reaches(stored.Applied) {
 		return nil, nil
 	}
 	if err != nil {
@@ -85,7 +98,7 @@ func (w *Warehouse) Reset(ctx context.Context, p *Plan, label []byte) (*State, e
 				return err
 			}
 			inboxes := mapped(p.program.inputs, func(t *inputTables) string { return t.Inbox })
-			return tx.QueryRow(ctx, fixed("version_reset"), o.name, o.version, p.Spec, p.Fingerprint, label, progress{}, inboxes).Scan(&state.Generation)
+			return tx.QueryRow(ctx, fixed("version_reset"), o.name, o.version, p.Spec, p.Fingerprint, label, progress{}, inboxes, o.result()).Scan(&state.Generation)
 		})
 	})
 	if err != nil {

@@ -20,9 +20,6 @@ import (
 	"github.com/data-sponge/datasponge/views/internal/plan"
 )
 
-// Format is the version of what we store in the warehouse.
-const Format = 1
-
 // Each kind of work has its own connections, so that none can starve another.
 const (
 	controlConnections = 3
@@ -115,12 +112,12 @@ func (w *Warehouse) Reconnect() {
 	}
 }
 
-// Setup creates the schemas and the bookkeeping where they are missing.
+// Setup creates the schemas and the bookkeeping where they are missing, and migrates an older format.
 // A warehouse that this lake cannot use is a *plan.Refusal.
 func (w *Warehouse) Setup(ctx context.Context, lakeID string) error {
 	if w.lake.Load() != nil {
 		var ready bool
-		err := w.control.QueryRow(ctx, fixed("warehouse_is_ready"), Format, lakeID).Scan(&ready)
+		err := w.control.QueryRow(ctx, fixed("warehouse_is_ready"), Format, lakeID, bookkeeping).Scan(&ready)
 		if err == nil && ready {
 			return nil
 		}
@@ -156,16 +153,14 @@ func (w *Warehouse) create(ctx context.Context, lakeID string) error {
 				}
 			}
 		}
+		var format int
 		if claimed {
-			if err := w.checkClaim(ctx, tx, lakeID); err != nil {
+			var err error
+			if format, err = w.checkClaim(ctx, tx, lakeID); err != nil {
 				return err
 			}
 		}
-		if _, err := tx.Exec(ctx, fixed("warehouse_create")); err != nil {
-			return err
-		}
-		_, err := tx.Exec(ctx, fixed("warehouse_claim"), Format, lakeID)
-		return err
+		return migrate(ctx, tx, format, lakeID)
 	})
 	if err != nil {
 		return explain("set up the warehouse", err)
@@ -174,28 +169,28 @@ func (w *Warehouse) create(ctx context.Context, lakeID string) error {
 	return nil
 }
 
-func (w *Warehouse) checkClaim(ctx context.Context, tx pgx.Tx, lakeID string) error {
-	var format int
+// checkClaim returns the stored format, or 0 for none.
+func (w *Warehouse) checkClaim(ctx context.Context, tx pgx.Tx, lakeID string) (format int, err error) {
 	var lake string
-	err := tx.QueryRow(ctx, "SELECT format, lake FROM datasponge.warehouse").Scan(&format, &lake)
+	err = tx.QueryRow(ctx, "SELECT format, lake FROM datasponge.warehouse").Scan(&format, &lake)
 	switch {
 	case errors.Is(err, pgx.ErrNoRows):
-		return nil
+		return 0, nil
 	case err != nil:
-		return err
+		return 0, err
 	case format > Format:
-		return &plan.Refusal{Cause: fmt.Sprintf("the warehouse has format %d, and this build knows format %d", format, Format), Cure: "run a newer datasponge"}
+		return 0, &plan.Refusal{Cause: fmt.Sprintf("the warehouse has format %d, and this build knows format %d", format, Format), Cure: "run a newer datasponge"}
 	case lake != lakeID && w.Predecessors != nil && slices.Contains(w.Predecessors(), lake):
 		_, err := tx.Exec(ctx, "UPDATE datasponge.warehouse SET lake = $1", lakeID)
-		return err
+		return format, err
 	case lake != lakeID:
-		return &plan.Refusal{
+		return 0, &plan.Refusal{
 			Cause: fmt.Sprintf("the warehouse belongs to lake %s, and this is lake %s", lake, lakeID),
 			Cure: "use another database; or start with that lake's --archive and run `datasponge restore`; " +
 				"or if it is gone for good, run DROP SCHEMA datasponge CASCADE, which removes its views",
 		}
 	}
-	return nil
+	return format, nil
 }
 
 // healing runs work, and once more after a new Setup if the warehouse turns out to have been wiped.

@@ -1,11 +1,11 @@
-CREATE TABLE IF NOT EXISTS datasponge.warehouse (
+CREATE TABLE datasponge.warehouse (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
     format   integer NOT NULL,
     lake     text NOT NULL
 );
 
 -- Every apply rewrites its version's row. The free space keeps those updates on their page.
-CREATE TABLE IF NOT EXISTS datasponge.versions (
+CREATE TABLE datasponge.versions (
     name        text,
     version     integer,
     spec        jsonb NOT NULL,
@@ -22,7 +22,7 @@ CREATE TABLE IF NOT EXISTS datasponge.versions (
 ) WITH (fillfactor = 30);
 
 -- Apart from versions, so that stagers never wait for an applier.
-CREATE TABLE IF NOT EXISTS datasponge.staged (
+CREATE TABLE datasponge.staged (
     name        text,
     version     integer,
     input       integer,
@@ -33,19 +33,8 @@ CREATE TABLE IF NOT EXISTS datasponge.staged (
 
 -- A load's inboxes are unlogged, so a crash or a failover empties them while their offsets
 -- survive. It empties this table too, and that is how we know.
-CREATE UNLOGGED TABLE IF NOT EXISTS datasponge.loading (
+CREATE UNLOGGED TABLE datasponge.loading (
     name    text,
     version integer,
     PRIMARY KEY (name, version)
-);
-
--- How far a version may apply while a comparison waits for it. A row counts only while its
--- session holds the advisory lock in holder, so one that is killed holds nothing up.
-CREATE TABLE IF NOT EXISTS datasponge.ceilings (
-    name    text,
-    version integer,
-    holder  bigint,
-    offsets jsonb NOT NULL,
-    expires timestamptz NOT NULL,
-    PRIMARY KEY (name, version, holder)
 );
