@@ -5,11 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/gofrs/flock"
+)
+
+var (
+	// nodeName is what Kafka takes as a group's instance id.
+	nodeName   = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,248}$`).MatchString
+	longEnough = func(key string) bool { return len(key) >= 32 }
 )
 
 // claimDir locks the node's folder, and fills in the node's name and the lake's key from it.
@@ -23,9 +31,9 @@ func claimDir(config *Config) (unlock func(), err error) {
 	} else if !locked {
 		return nil, fmt.Errorf("another server is using %s; stop it, or choose another folder with --data", config.Dir)
 	}
-	config.Lake.Node, err = remembered(filepath.Join(config.Dir, "node"), "datasponge-"+rand.Text()[:10])
+	config.Lake.Node, err = remembered(filepath.Join(config.Dir, "node"), "datasponge-"+rand.Text()[:10], nodeName, config.Lake.Logger)
 	if keyFile := filepath.Join(config.Dir, "key"); err == nil && config.Lake.Key == "" {
-		config.Lake.Key, err = remembered(keyFile, rand.Text()+rand.Text())
+		config.Lake.Key, err = remembered(keyFile, rand.Text()+rand.Text(), longEnough, config.Lake.Logger)
 		if !config.OwnsKey {
 			config.Warnings = append(config.Warnings, "the key to stored passwords is only in "+keyFile+"; keep a copy, and set DATASPONGE_KEY to it")
 		}
@@ -37,10 +45,18 @@ func claimDir(config *Config) (unlock func(), err error) {
 }
 
 // remembered returns the text in a file, which it first makes with fresh if there is none.
-func remembered(path, fresh string) (string, error) {
+// A file that is not valid is put aside, since part of a key may still help to find its copy.
+func remembered(path, fresh string, valid func(string) bool, logger *slog.Logger) (string, error) {
 	content, err := os.ReadFile(path)
-	if text := strings.TrimSpace(string(content)); text != "" || err != nil && !errors.Is(err, fs.ErrNotExist) {
+	text := strings.TrimSpace(string(content))
+	if valid(text) || err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return text, err
+	}
+	if text != "" {
+		logger.Warn("a file is damaged, and is made anew", "file", path, "old", path+".damaged")
+		if err := os.Rename(path, path+".damaged"); err != nil {
+			return "", err
+		}
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {

@@ -129,12 +129,12 @@ func (n *Node) Run(ctx context.Context, config Config) error {
 }
 
 func (n *Node) run(ctx context.Context, config Config) error {
+	config.Lake.Logger = n.logger
 	unlock, err := claimDir(&config)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	config.Lake.Logger = n.logger
 	lake, err := n.openLake(ctx, config.Lake)
 	if lake == nil {
 		return err
