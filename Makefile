@@ -7,7 +7,7 @@ PYTHON_READY := .tools/python/ready
 TESTFLAGS ?= -count 1 -p 2 -timeout 30m
 PACKAGES ?= ./...
 
-.PHONY: build deps demo test test-engines lint bench-restore bench-scale bench-transaction bench-verify bench-views bench-tpch test-queries
+.PHONY: build deps demo test test-engines lint bench-restore bench-scale bench-transaction bench-verify bench-views bench-tpch test-queries store-lake
 
 # Build bin/datasponge.
 build:
@@ -87,6 +87,11 @@ QUERIES ?= 20000
 SEED ?= 1
 test-queries: deps
 	go test ./views/internal/warehouse -run '^TestRandomQueries$$' -timeout 0 -v -queries $(QUERIES) -seed $(SEED)
+
+# Store a small lake that every later build must open, as in make store-lake NAME=warehouse-4. Do so whenever a format changes.
+store-lake: deps
+	$(if $(NAME),,$(error give the lake a NAME))
+	go test ./cmd/e2e -count 1 -run '^TestStoreLake$$' -store-lake $(NAME)
 
 lint: $(GOLANGCI_LINT) $(PYTHON_READY)
 	.tools/python/bin/mypy --strict --cache-dir .tools/mypy docs/examples/consumer

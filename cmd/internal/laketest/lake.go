@@ -42,9 +42,18 @@ func Serve(t testing.TB, flags ...string) *Lake {
 // ServeOn is Serve on a given broker and warehouse.
 func ServeOn(t testing.TB, kafka, warehouse string, flags ...string) *Lake {
 	t.Helper()
+	lake := NewOn(t, kafka, warehouse, "t"+strings.ToLower(rand.Text()[:8]), flags...)
+	lake.Start()
+	return lake
+}
+
+// NewOn is ServeOn under a given prefix, with the server not yet started.
+func NewOn(t testing.TB, kafka, warehouse, prefix string, flags ...string) *Lake {
+	t.Helper()
 	lake := newLake(t, kafka, warehouse)
-	lake.Prefix = "t" + strings.ToLower(rand.Text()[:8])
-	return lake.launch([]string{"serve", "--kafka", kafka, "--prefix", lake.Prefix}, flags)
+	lake.Prefix = prefix
+	lake.setCommand([]string{"serve", "--kafka", kafka, "--prefix", prefix}, flags)
+	return lake
 }
 
 // Dev starts `datasponge dev`, which runs its own Postgres if warehouse is empty.
@@ -52,7 +61,9 @@ func ServeOn(t testing.TB, kafka, warehouse string, flags ...string) *Lake {
 func Dev(t testing.TB, warehouse string, flags ...string) *Lake {
 	t.Helper()
 	lake := newLake(t, FreeAddress(t), warehouse)
-	return lake.launch([]string{"dev", "--kafka-listen", lake.Kafka}, flags)
+	lake.setCommand([]string{"dev", "--kafka-listen", lake.Kafka}, flags)
+	lake.Start()
+	return lake
 }
 
 func newLake(t testing.TB, kafka, warehouse string) *Lake {
@@ -70,15 +81,12 @@ func newLake(t testing.TB, kafka, warehouse string) *Lake {
 	return lake
 }
 
-func (l *Lake) launch(command, flags []string) *Lake {
-	l.t.Helper()
+func (l *Lake) setCommand(command, flags []string) {
 	l.args = append(command, "--data", l.Data, "--listen", strings.TrimPrefix(l.URL, "http://"))
 	if l.Warehouse != nil {
 		l.args = append(l.args, "--warehouse", l.Warehouse.URL)
 	}
 	l.args = append(l.args, flags...)
-	l.Start()
-	return l
 }
 
 // For returns the same lake, failing t instead.

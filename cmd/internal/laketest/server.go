@@ -80,6 +80,20 @@ func (l *Lake) Start() {
 	})
 }
 
+// FailsToStart starts a stopped server that must exit with 1, and returns what it printed.
+func (l *Lake) FailsToStart() string {
+	l.t.Helper()
+	before := len(l.Log())
+	l.Spawn()
+	select {
+	case <-l.exited:
+	case <-time.After(Patience):
+		l.t.Fatal("the server is still running")
+	}
+	require.Equal(l.t, 1, l.process.ProcessState.ExitCode())
+	return l.Log()[before:]
+}
+
 // Spawn starts a stopped server without waiting for it.
 func (l *Lake) Spawn() {
 	l.t.Helper()
