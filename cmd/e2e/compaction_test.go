@@ -5,6 +5,7 @@ import (
 	"slices"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -96,11 +97,15 @@ func TestViewPausedForLongerThanTombstonesAreKept(t *testing.T) {
 	t.Parallel()
 	s := openShop(t, forgetfulLake(t), "--mode", "diff")
 	s.OK("view", "pause", "sales")
+	paused := time.Now()
 	s.source.Exec("DELETE FROM orders WHERE id % 2 = 0")
 	s.Wait("shop")
 	compactOrders(s)
+	// Forced compaction can be quicker than the retention that the lake relies on.
+	laketest.Eventually(t, func(t require.TestingT) { require.Greater(t, time.Since(paused), 2*time.Second) })
 	s.OK("view", "resume", "sales")
 	s.requireCurrent()
+	require.Contains(t, s.Log(), "away for longer than tombstones are kept")
 	s.requireFollows()
 }
 
