@@ -40,7 +40,7 @@ func Meet(ctx context.Context, lake *streams.Lake, meeting *warehouse.Meeting, i
 		case !time.Now().Before(deadline):
 			return ErrNotMet
 		}
-		if newest, found := pair.newest(); passed && found && !(maps.Equal(newest[0], ceilings[0]) && maps.Equal(newest[1], ceilings[1])) {
+		if newest, found := pair.newest(); passed && found && (!maps.Equal(newest[0], ceilings[0]) || !maps.Equal(newest[1], ceilings[1])) {
 			ceilings = newest
 			if err := meeting.Limit(ctx, ceilings, time.Until(deadline)); err != nil {
 				return err
