@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -70,6 +71,16 @@ func TestHistoryOutlivesDeletedTopics(t *testing.T) {
 		require.Equal(t, fmt.Sprint(40+2*len(want)-2), s.Warehouse.Value("SELECT max(_sequence) FROM views.versions"))
 		require.Empty(t, s.Status().Archive.Gaps)
 		s.ViewEquals("sales", s.source, "shop", salesQuery)
+	}
+}
+
+func TestProcessorOutlivesDeletedTopics(t *testing.T) {
+	t.Parallel()
+	c := openCounter(t)
+	for _, word := range []string{".checkpoints.counted", ".table"} {
+		deleteTopics(t, c.Lake, strings.TrimPrefix(c.topics(word)[0], c.Prefix+"."))
+		awaitMended(t, c.Lake)
+		c.requireCounts()
 	}
 }
 

@@ -49,6 +49,7 @@ func TestWarehouseRestoredFromADump(t *testing.T) {
 	s.Warehouse.Exec("DROP VIEW public.report")
 	const fixed = "SELECT region, count(*) AS orders, 2 * sum(cents) AS cents FROM shop.orders GROUP BY region"
 	s.OK("view", "create", "sales", "--wait", "--sql", fixed)
+	unpromoted := dump(t, s.Warehouse)
 	s.OK("view", "promote", "sales", "2")
 	s.OK("view", "drop", "sales", "--version", "1")
 	s.OK("view", "drop", "gone")
@@ -73,6 +74,13 @@ func TestWarehouseRestoredFromADump(t *testing.T) {
 		s.Warehouse.Exec("DROP VIEW public.report")
 		awaitLines(t, s.Warehouse, shown, "sales", "sales_v2")
 	}
+
+	s.OK("view", "pause", "sales")
+	loadDump(t, s.Warehouse, "BEGIN; DROP SCHEMA views, datasponge CASCADE;\n"+unpromoted+"COMMIT;")
+	awaitLines(t, s.Warehouse, shown, "sales", "sales_v2")
+	require.Equal(t, s.Warehouse.Rows("TABLE views.sales_v2"), s.Warehouse.Rows("TABLE views.sales"))
+	s.OK("view", "resume", "sales")
+	s.Wait()
 
 	// Over tables that are there, a dump adds each row a second time.
 	loadDump(t, s.Warehouse, dump(t, s.Warehouse))
