@@ -178,8 +178,8 @@ type ArchiveStatus struct {
 
 // Status works the lag out from the ledger, so that it keeps growing while the archive is held.
 func (a *Archive) Status() (status ArchiveStatus) {
-	if restored := a.lake.restoration(); restored.Stage != "" && restored.Stage != restoreDone {
-		status.Fault = fmt.Sprintf("a restore from %s has not finished; unless it is still running, run `datasponge restore` again", restored.From)
+	if a.lake.Restoring() {
+		status.Fault = fmt.Sprintf("a restore from %s has not finished; unless it is still running, run `datasponge restore` again", a.lake.restoration().From)
 	}
 	if a.address == nil {
 		return status
