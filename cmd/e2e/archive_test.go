@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -273,6 +274,20 @@ func TestPurgeWaitsForTheArchive(t *testing.T) {
 	require.Equal(t, []string{"r 1"}, centsOf(t, lake, "7"))
 	require.Equal(t, []string{"r|mine|40"}, queryLines(lake, `SELECT _op, _op_, count(*) FROM history."shop.orders" GROUP BY 1, 2`))
 	require.Empty(t, lake.Status().Archive.Gaps)
+}
+
+func TestHistoryOutlivesAllOfASourcesTopics(t *testing.T) {
+	t.Parallel()
+	s := openShop(t, archivingLake(t, t.TempDir()), "--mode", "diff")
+	s.requireFollows()
+	require.Equal(t, []string{"2"}, queryLines(s.Lake, `SELECT count(*) FROM history."shop.orders" WHERE id = 10`))
+	s.Stop(syscall.SIGTERM)
+	deleted, err := kafkaAdmin(t, s.Lake).DeleteTopics(t.Context(), s.topic(), s.Prefix+"._datasponge.checkpoints.shop")
+	require.NoError(t, errors.Join(err, deleted.Error()))
+	s.Start()
+	s.requireCurrent()
+	require.Equal(t, []string{"r 1000", "u 1001", "r 1001"}, centsOf(t, s.Lake, "10"))
+	require.Empty(t, s.Status().Archive.Gaps)
 }
 
 func TestArchiveOnS3(t *testing.T) {

@@ -25,8 +25,8 @@ type sourceCopy struct {
 	have   Batch
 	head   checkpoint.Checkpoint
 	fresh  bool
-	// copied counts the changes past have.Sequence.
-	copied int64
+	// copied counts the changes past have.Sequence, of which lowest is the first.
+	copied, lowest int64
 }
 
 // copySource adds a source's batch to the manifest, if it has changed.
@@ -44,19 +44,32 @@ func (r *round) copySource(ctx context.Context, source string) (partial bool, er
 	if s.head.Number == 0 || !s.fresh && maps.EqualFunc(s.have.Tables, s.head.Tables, func(a Table, b checkpoint.Table) bool { return sameRows(a.Table, b) }) {
 		return false, nil
 	}
+	var namesake Batch
 	if s.fresh && !s.goesOn() {
-		s.have = Batch{}
+		// Only its changes can tell whether it is another source, so there is no hurry before it has any.
+		if len(s.have.Tables) > 0 && !hasBegun(s.head) {
+			return false, nil
+		}
+		namesake, s.have = s.have, Batch{}
 	}
 	if s.followsRestore() {
 		s.have.Sequence = s.origin.Sequences[source]
 	}
 	kept := len(r.stored)
 	batch, err := s.copyTables(ctx, false)
+	again := func(afresh bool) {
+		if err = r.discard(ctx, kept); err == nil {
+			batch, err = s.copyTables(ctx, afresh)
+		}
+	}
+	if err == nil && namesake.Sequence > 0 && s.copied > 0 && s.lowest > namesake.Sequence {
+		// Its numbers go on, so it is the same source, which has lost all its topics.
+		s.have = namesake
+		again(false)
+	}
 	if err == nil && batch.Gap != nil && batch.Gap.Changes > 0 && len(s.have.Tables) > 0 && time.Since(s.have.Time) >= r.Keep.Tombstones {
 		// Deletes may have vanished without a trace, so the rows that the archive has cannot be built on.
-		if err = r.discard(ctx, kept); err == nil {
-			batch, err = s.copyTables(ctx, true)
-		}
+		again(true)
 	}
 	if err != nil {
 		return false, err
@@ -65,6 +78,11 @@ func (r *round) copySource(ctx context.Context, source string) (partial bool, er
 		r.manifest.Sources[source] = batch
 	}
 	return partial, err
+}
+
+// hasBegun reports whether any table has a record, or is known to be empty.
+func hasBegun(at checkpoint.Checkpoint) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(at.Tables)), func(table checkpoint.Table) bool { return slices.Max(table.Ends) > 0 || table.Consistent })
 }
 
 func sameRows(a, b checkpoint.Table) bool {
@@ -132,7 +150,7 @@ func (s *sourceCopy) restored(name string, table checkpoint.Table) (Restored, bo
 // copyTables copies each table that has changed: from its start if afresh is true.
 func (s *sourceCopy) copyTables(ctx context.Context, afresh bool) (*Batch, error) {
 	batch := &Batch{Time: s.head.Time, Sequence: s.head.Sequence, Tables: map[string]Table{}}
-	s.copied = 0
+	s.copied, s.lowest = 0, s.head.Sequence
 	for name, state := range s.head.Tables {
 		have, known := s.have.Tables[name]
 		if known && !s.fresh && have.Number == state.Number {
@@ -179,7 +197,7 @@ func (s *sourceCopy) copyRecords(ctx context.Context, name string, state checkpo
 			return s.Lake.Undecodable(state.Epoch, record, err)
 		}
 		if sequence := change.Origin.Sequence; sequence > s.have.Sequence && sequence <= s.head.Sequence {
-			s.copied++
+			s.copied, s.lowest = s.copied+1, min(s.lowest, sequence)
 		}
 		return files.add(ctx, record, codec, change.Time)
 	}
