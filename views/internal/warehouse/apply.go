@@ -220,7 +220,7 @@ func (a *applier) count(foldings []folding) {
 // applyDelta either applies the batch, or changes nothing and sets the result's Fallback.
 func (a *applier) applyDelta(ctx context.Context, spans []span, records int64, expected forecast) error {
 	// A join that no index serves can be far slower than the query itself. Cutting it short bounds the loss.
-	limit := 5*time.Second + 3*a.progress.FullTime + time.Duration(records)*200*time.Microsecond
+	limit := a.prog.limits.patience + 3*a.progress.FullTime + time.Duration(records)*200*time.Microsecond
 	var batch pgx.Batch
 	batch.Queue(fixed("planner_use_indexes"), fmt.Sprint(min(limit, 24*time.Hour).Milliseconds()))
 	add, onTrial := batch.Queue, expected.trial > 0 && expected.trial < min(limit, 24*time.Hour)

@@ -11,9 +11,11 @@ type limits struct {
 	records, rows int64
 	// trial is the shortest time that is worth giving to a delta. Planning its statements takes as long.
 	trial time.Duration
+	// patience is the least time that any other delta gets before it is cut short.
+	patience time.Duration
 }
 
-var usualLimits = limits{records: 5000, rows: 5000, trial: 10 * time.Millisecond}
+var usualLimits = limits{records: 5000, rows: 5000, trial: 10 * time.Millisecond, patience: 5 * time.Second}
 
 const (
 	// A change costs a delta about as much as this many rows cost a run in full.

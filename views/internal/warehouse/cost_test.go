@@ -11,7 +11,7 @@ import (
 )
 
 // neverFull are limits under which no batch is run in full for its cost.
-var neverFull = limits{records: math.MaxInt64, rows: math.MaxInt64}
+var neverFull = limits{records: math.MaxInt64, rows: math.MaxInt64, patience: time.Hour}
 
 // Each batch gets limits that make it too large, or give it a trial that may end in any statement, or leave it alone.
 func TestRandomQueriesThatSwitchToFull(t *testing.T) {
@@ -25,8 +25,8 @@ func TestRandomQueriesThatSwitchToFull(t *testing.T) {
 	})
 	randomRounds(t, *queries/5, 4, func(_ *lab, chance *rand.Rand) (*generator, func(*labView)) {
 		return &generator{Rand: chance}, func(v *labView) {
-			onTrial := limits{records: math.MaxInt64, trial: time.Millisecond}
-			v.plan.program.limits = []limits{{}, onTrial, onTrial, neverFull, neverFull}[chance.IntN(5)]
+			onTrial := limits{records: math.MaxInt64, trial: time.Millisecond, patience: time.Hour}
+			v.plan.program.limits = []limits{{patience: time.Hour}, onTrial, onTrial, neverFull, neverFull}[chance.IntN(5)]
 			result := v.sync()
 			require.Empty(v.t, result.Failure, v.spec.SQL)
 			require.Contains(v.t, []string{"", tooLarge, tooWide, catchingUp}, result.Fallback, v.spec.SQL)
@@ -41,7 +41,7 @@ func TestStagesThatWereLeftBehindCatchUp(t *testing.T) {
 	l := newLab(t, visitors)
 	v := l.view("last", "SELECT person, max(10 / length(note)) FROM src.visits GROUP BY person")
 	v.check()
-	v.plan.program.limits = limits{rows: math.MaxInt64}
+	v.plan.program.limits = limits{rows: math.MaxInt64, patience: time.Hour}
 	untouched := "SELECT ctid FROM " + v.plan.program.result.Table + " WHERE person = 1"
 	place := l.rows(untouched)
 	l.change("INSERT INTO visits VALUES (2, 2, 'bb')")
