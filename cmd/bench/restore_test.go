@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/data-sponge/datasponge/cmd/internal/api"
 	"github.com/data-sponge/datasponge/cmd/internal/laketest"
 )
 
@@ -40,11 +39,7 @@ func BenchmarkRestore(b *testing.B) {
 			time.Sleep(500 * time.Millisecond)
 		}
 		loaded, peak := time.Since(start), peakMegabytes(b, lake)
-		var got []string
-		for _, row := range laketest.JSON[api.Result](lake, "query", "SELECT sales::text FROM views.sales").Rows {
-			got = append(got, *row[0])
-		}
-		laketest.SameRows(b, shop.Rows(laketest.RenameSource(salesQuery, "shop", "public")), got, "views.sales")
+		(&trial{b: b, shop: shop, lake: lake}).checkView()
 		lake.Stop(syscall.SIGTERM)
 
 		fmt.Printf("%d orders: restore %.1f s, until the view is loaded %.1f s, peak memory %.0f MB (%.0f MB while capturing and archiving)\n",

@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"reflect"
@@ -68,21 +67,21 @@ func (s *Service) definitionRoutes(routes huma.API) {
 		MaxBodyBytes: 4 * lakefile.MaxTotalBytes,
 		Responses:    map[string]*huma.Response{"200": {Description: "Progress", Content: map[string]*huma.MediaType{"application/x-ndjson": {Schema: line}}}},
 	}, func(ctx context.Context, in *struct{ Body Application }) (*huma.StreamResponse, error) {
-		return &huma.StreamResponse{Body: func(response huma.Context) {
-			response.SetHeader("Content-Type", "application/x-ndjson")
+		return streamLines(func(out lines) error {
 			if !in.Body.DryRun {
 				select {
 				case turn <- struct{}{}:
 					defer func() { <-turn }()
 				case <-ctx.Done():
-					return
+					return nil
 				}
 			}
 			s.apply(ctx, in.Body, func(progress Progress) {
-				_ = json.NewEncoder(response.BodyWriter()).Encode(progress)
-				response.BodyWriter().(http.Flusher).Flush()
+				out.encode(progress)
+				out.send()
 			})
-		}}, nil
+			return nil
+		}), nil
 	})
 }
 
