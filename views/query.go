@@ -1,0 +1,24 @@
+package views
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/data-sponge/datasponge/views/internal/job"
+	"github.com/data-sponge/datasponge/views/internal/plan"
+)
+
+// Query runs one SELECT on views and ledger tables, keeps nothing, and returns at most limit rows.
+func (m *Manager) Query(ctx context.Context, sql string, limit int, timeout time.Duration) (*Rows, error) {
+	query, err := plan.Parse(sql)
+	if err != nil {
+		return nil, refused(err)
+	}
+	if slices.ContainsFunc(query.Refs(), func(ref plan.Ref) bool { return ref.Source != plan.Views }) {
+		rows, err := job.Try(ctx, m.lake, m.warehouse, query, limit, timeout)
+		return rows, refused(err)
+	}
+	rows, err := m.warehouse.Query(ctx, sql, limit, timeout)
+	return rows, refused(err)
+}
