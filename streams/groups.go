@@ -36,6 +36,7 @@ func (g Group) Run(ctx context.Context, topics []string, handler Handler) error 
 	config := g.lake.config
 	err := processor.Run(ctx, processor.Group{
 		Brokers: config.Brokers, Name: g.name, Topics: topics, Node: config.Node, Logger: config.Logger, Turns: g.lake.turns,
+		Security: config.Security,
 	}, handler)
 	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()

@@ -27,9 +27,13 @@ import (
 // A Secret says where a password is, or holds it encrypted under the lake's key.
 type Secret = secret.Secret
 
+// KafkaSecurity sets TLS and SASL for every connection to Kafka.
+type KafkaSecurity = kafka.Security
+
 // Config says how to reach a lake, and how to make it if it is new.
 type Config struct {
-	Brokers []string
+	Brokers  []string
+	Security KafkaSecurity
 	// Prefix goes before every Kafka name, so that lakes can share a cluster.
 	Prefix string
 	// Node is this node's name, which should stay the same across restarts.
@@ -38,6 +42,8 @@ type Config struct {
 	Key string
 	// RegistryURL names an outside schema registry. Empty means the built-in one.
 	RegistryURL string
+	// RegistryCAFile has the authorities that sign its certificate, as PEM, in place of the system's.
+	RegistryCAFile string
 	// ArchiveURL names the archive, if there is to be one. It is written every ArchiveInterval, a minute by default.
 	ArchiveURL      string
 	ArchiveInterval time.Duration
@@ -103,7 +109,10 @@ func Open(ctx context.Context, config Config) (*Lake, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrUnusable, err)
 	}
-	cluster, err := kafka.Connect(config.Brokers)
+	if err := config.Security.Check(); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnusable, err)
+	}
+	cluster, err := kafka.Connect(config.Brokers, config.Security)
 	if err != nil {
 		return nil, fmt.Errorf("%w: Kafka's address: %w; give it as HOST:PORT", ErrUnusable, err)
 	}
@@ -118,7 +127,7 @@ func Open(ctx context.Context, config Config) (*Lake, error) {
 	}
 	if err != nil {
 		lake.Close()
-		if errors.Is(err, kafka.ErrRefused) {
+		if errors.Is(err, kafka.ErrRefused) || errors.Is(err, kafka.ErrDenied) {
 			err = fmt.Errorf("%w: %w", ErrUnusable, err)
 		}
 		return nil, err

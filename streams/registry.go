@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"github.com/data-sponge/datasponge/schemas"
+	"github.com/data-sponge/datasponge/streams/internal/trust"
 )
 
 // Registry returns the client of the lake's schema registry, built in or outside.
@@ -24,7 +25,11 @@ func (l *Lake) openRegistry(ctx context.Context) (err error) {
 	case outside && !l.identity.OutsideRegistry:
 		return fmt.Errorf("%w: its schemas are in the built-in registry; leave out --schema-registry, or make another lake with --prefix", ErrUnusable)
 	case outside:
-		if l.registry, err = schemas.NewRegistry(l.config.RegistryURL, nil); err != nil {
+		transport := http.DefaultTransport.(*http.Transport).Clone()
+		if transport.TLSClientConfig, err = trust.Config(l.config.RegistryCAFile); err != nil {
+			return fmt.Errorf("%w: --schema-registry-ca: %w", ErrUnusable, err)
+		}
+		if l.registry, err = schemas.NewRegistry(l.config.RegistryURL, transport); err != nil {
 			return fmt.Errorf("%w: %w", ErrUnusable, err)
 		}
 		return nil

@@ -28,6 +28,7 @@ func (f *serverFlags) addTo(c *cobra.Command, folder string) {
 	flags.StringVar(&f.listen, "listen", client.DefaultAddress, "address of the API, the registry and the metrics")
 	flags.StringVar(&f.Warehouse, "warehouse", "", "URL of the Postgres that holds the views")
 	flags.StringVar(&f.Lake.RegistryURL, "schema-registry", "", "URL of an outside schema registry, in place of the built-in one")
+	flags.StringVar(&f.Lake.RegistryCAFile, "schema-registry-ca", "", "PEM file of the authorities that sign that registry's certificate (default the system's)")
 	flags.StringVar(&f.Lake.ArchiveURL, "archive", "", "file:// or s3:// URL that gets every change, for history and restore")
 	flags.DurationVar(&f.Lake.ArchiveInterval, "archive-interval", 0, "time between two copies to the archive, and so the most that a lost Kafka takes with it (default 1m)")
 	flags.StringVar(&f.Lake.Prefix, "prefix", "", "put before every Kafka name, so that lakes can share a cluster")

@@ -3,6 +3,7 @@ package client
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -127,6 +128,9 @@ func response(err error) sr.ResponseError {
 
 func (r *Registry) explain(err error) error {
 	switch refusal := response(err); {
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		return fmt.Errorf("the certificate of the schema registry at %s is not trusted; name its authority with --schema-registry-ca, "+
+			"and use a host name that it has: %w", r.address, err)
 	case refusal.StatusCode == 0:
 		return fmt.Errorf("the schema registry at %s gave no usable answer; check that it runs there: %w", r.address, err)
 	case refusal.StatusCode == http.StatusUnauthorized || refusal.StatusCode == http.StatusForbidden:

@@ -28,9 +28,10 @@ var ErrNoTopic = errors.New("the topic was deleted")
 
 // A Cluster is a connection to Kafka.
 type Cluster struct {
-	Brokers []string
-	Admin   *kadm.Client
-	client  *kgo.Client
+	Brokers  []string
+	Security Security
+	Admin    *kadm.Client
+	client   *kgo.Client
 }
 
 // A Topic is one life of a topic. Offsets mean nothing in another.
@@ -46,8 +47,8 @@ type Topic struct {
 func (t Topic) Partitions() int { return len(t.leaders) }
 
 // Connect makes a client. It dials nothing yet.
-func Connect(brokers []string) (*Cluster, error) {
-	cluster := &Cluster{Brokers: brokers}
+func Connect(brokers []string, security Security) (*Cluster, error) {
+	cluster := &Cluster{Brokers: brokers, Security: security}
 	client, err := cluster.NewClient(kgo.RecordDeliveryTimeout(requestTimeout))
 	if err != nil {
 		return nil, err
@@ -62,7 +63,11 @@ func (c *Cluster) NewClient(options ...kgo.Opt) (*kgo.Client, error) {
 	// for MetadataMinAge. On a busy node they are gone too soon, and it reports UNKNOWN_TOPIC_ID.
 	versions := kversion.Stable()
 	versions.SetMaxKeyVersion(kmsg.OffsetFetch.Int16(), 9)
+	if mechanism := c.Security.SASL(); mechanism != nil {
+		options = append([]kgo.Opt{kgo.SASL(mechanism)}, options...)
+	}
 	return kgo.NewClient(append([]kgo.Opt{
+		kgo.Dialer(c.Security.Dial),
 		kgo.SeedBrokers(c.Brokers...),
 		kgo.ClientID("datasponge"),
 		kgo.MaxVersions(versions),
@@ -82,8 +87,11 @@ func (c *Cluster) Close() { c.client.Close() }
 
 // Ping fails unless a broker answers.
 func (c *Cluster) Ping(ctx context.Context) error {
-	if err := c.client.Ping(ctx); err != nil {
-		return fmt.Errorf("no answer from Kafka at %s: %w; start it or mend the network, and work resumes by itself", strings.Join(c.Brokers, ","), err)
+	err := Explain(c.client.Ping(ctx))
+	if errors.Is(err, ErrDenied) {
+		return fmt.Errorf("cannot get into Kafka at %s: %w", strings.Join(c.Brokers, ","), err)
+	} else if err != nil {
+		return fmt.Errorf("no answer from Kafka at %s: %w; %s", strings.Join(c.Brokers, ","), err, c.Security.guess(err))
 	}
 	return nil
 }
@@ -99,7 +107,7 @@ func (c *Cluster) Append(ctx context.Context, records ...*kgo.Record) error {
 	case err := <-written:
 		if err != nil {
 			c.Forget(records[0].Topic)
-			return fmt.Errorf("write to Kafka topic %s: %w", records[0].Topic, err)
+			return fmt.Errorf("write to Kafka topic %s: %w", records[0].Topic, Explain(err))
 		}
 		return nil
 	}
@@ -130,14 +138,14 @@ func (c *Cluster) describe(ctx context.Context, request *kmsg.MetadataRequest, w
 	// kadm would answer from a cache, and hide a re-created topic.
 	response, err := request.RequestWith(ctx, c.client)
 	if err != nil {
-		return nil, fmt.Errorf("ask Kafka for topics: %w", err)
+		return nil, fmt.Errorf("ask Kafka for topics: %w", Explain(err))
 	}
 	for _, found := range response.Topics {
 		switch err := kerr.ErrorForCode(found.ErrorCode); {
 		case errors.Is(err, kerr.UnknownTopicOrPartition) || !wanted(*found.Topic):
 			continue
 		case err != nil:
-			return nil, fmt.Errorf("ask Kafka for topic %s: %w", *found.Topic, err)
+			return nil, fmt.Errorf("ask Kafka for topic %s: %w", *found.Topic, Explain(err))
 		case found.TopicID == [16]byte{}:
 			return nil, errors.New("this Kafka gives its topics no ids, so a re-created topic would go unnoticed; use Kafka 3.1 or later")
 		}
@@ -182,7 +190,7 @@ func (c *Cluster) Ensure(ctx context.Context, name string, partitions int32, kee
 		return topic, err
 	}
 	if err := c.create(ctx, name, partitions, keep); err != nil {
-		return Topic{}, fmt.Errorf("create topic %s: %w", name, err)
+		return Topic{}, fmt.Errorf("create topic %s: %w", name, Explain(err))
 	}
 	for {
 		topic, err := c.Topic(ctx, name, "")
@@ -232,7 +240,7 @@ func (c *Cluster) Delete(ctx context.Context, name string) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
 	defer cancel()
 	if _, err := c.Admin.DeleteTopic(ctx, name); err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
-		return err
+		return Explain(err)
 	}
 	for {
 		if _, err := c.Topic(ctx, name, ""); errors.Is(err, ErrNoTopic) {
@@ -255,7 +263,7 @@ func (c *Cluster) Trim(ctx context.Context, topic string, before []int64) error 
 		err = trimmed.Error()
 	}
 	if err != nil {
-		return fmt.Errorf("trim topic %s: %w", topic, err)
+		return fmt.Errorf("trim topic %s: %w", topic, Explain(err))
 	}
 	return nil
 }
@@ -295,7 +303,7 @@ func offsetsOf(topic string) func(kadm.ListedOffsets, error) ([]int64, error) {
 			err = ErrNoTopic
 		}
 		if err != nil {
-			return nil, fmt.Errorf("ask Kafka for the offsets of %s: %w", topic, err)
+			return nil, fmt.Errorf("ask Kafka for the offsets of %s: %w", topic, Explain(err))
 		}
 		offsets := make([]int64, len(listed[topic]))
 		for partition, found := range listed[topic] {

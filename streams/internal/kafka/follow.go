@@ -99,6 +99,9 @@ func (f *Follower) followOnce(ctx context.Context, client *kgo.Client) (progress
 	for {
 		var records []*kgo.Record
 		if records, next, err = fetch(ctx, client, topic, f.partition, next, 2*time.Second); err != nil {
+			if errors.Is(err, ErrDenied) {
+				f.moveTo(topic.Epoch, f.next, err)
+			}
 			return progressed
 		}
 		for _, record := range records {
@@ -167,6 +170,8 @@ func (f *Follower) Sync(ctx context.Context) error {
 		switch {
 		case epoch == topic.Epoch && next >= ends[f.partition]:
 			return nil
+		case epoch == topic.Epoch && errors.Is(refusal, ErrDenied):
+			return refusal
 		case epoch == topic.Epoch && refusal != nil:
 			return fmt.Errorf("%w in %w", ErrRefused, refusal)
 		}

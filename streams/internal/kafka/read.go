@@ -55,7 +55,7 @@ func fetch(ctx context.Context, client *kgo.Client, topic Topic, partition int32
 		err = kerr.ErrorForCode(response.ErrorCode)
 	}
 	if err != nil {
-		return nil, 0, fmt.Errorf("read Kafka topic %s: %w", topic.Name, err)
+		return nil, 0, fmt.Errorf("read Kafka topic %s: %w", topic.Name, Explain(err))
 	}
 	if len(response.Topics) == 0 || len(response.Topics[0].Partitions) == 0 {
 		return nil, from, nil
@@ -68,7 +68,7 @@ func fetch(ctx context.Context, client *kgo.Client, topic Topic, partition int32
 	case errors.Is(fetched.Err, kerr.UnknownTopicID):
 		return nil, 0, fmt.Errorf("%s: %w", topic.Name, ErrNoTopic)
 	case fetched.Err != nil:
-		return nil, 0, fmt.Errorf("read Kafka topic %s, partition %d, at offset %d: %w", topic.Name, partition, from, fetched.Err)
+		return nil, 0, fmt.Errorf("read Kafka topic %s, partition %d, at offset %d: %w", topic.Name, partition, from, Explain(fetched.Err))
 	}
 	return fetched.Records, next, nil
 }

@@ -46,7 +46,7 @@ func (c *Cluster) NewTransactor(ctx context.Context, id string, partitions int) 
 	t.onProduced = t.produced
 	if _, _, err = client.ProducerID(ctx); err != nil {
 		t.Close()
-		return nil, fmt.Errorf("take Kafka's transactional id %s: %w", id, err)
+		return nil, fmt.Errorf("take Kafka's transactional id %s: %w", id, Explain(err))
 	}
 	return t, nil
 }
@@ -68,7 +68,7 @@ func (t *Transactor) produced(record *kgo.Record, err error) {
 	defer t.mu.Unlock()
 	if err != nil {
 		if t.failure == nil {
-			t.failure = fmt.Errorf("write to Kafka topic %s: %w", record.Topic, err)
+			t.failure = fmt.Errorf("write to Kafka topic %s: %w", record.Topic, Explain(err))
 		}
 		return
 	}
@@ -100,7 +100,7 @@ func (t *Transactor) Commit(ctx context.Context) error {
 		return err
 	}
 	if err := t.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
-		return fmt.Errorf("commit to Kafka: %w", err)
+		return fmt.Errorf("commit to Kafka: %w", Explain(err))
 	}
 	t.open = false
 	return nil

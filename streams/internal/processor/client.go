@@ -29,13 +29,16 @@ func connect(ctx context.Context, group Group) (*longPollClient, error) {
 	config.Consumer.Fetch.MaxBytes = 2 * config.Consumer.Fetch.Default
 	// Sarama would leave a slow partition out of the next fetch, where it would have to sit out the wait.
 	config.Consumer.MaxProcessingTime = time.Hour
+	if err := secure(config, group.Security); err != nil {
+		return nil, err
+	}
 	client, err := sarama.NewClient(group.Brokers, config)
 	if err != nil {
 		return nil, err
 	}
 	ctx, cut := context.WithCancel(ctx)
 	fetching := *config
-	fetching.Net.Proxy.Enable, fetching.Net.Proxy.Dialer = true, fetchDialer{ctx, config.Net.DialTimeout, group.Turns}
+	fetching.Net.Proxy.Dialer = fetchDialer{ctx, group.Security, group.Turns}
 	return &longPollClient{Client: client, fetching: &fetching, cut: cut, leaders: map[string]*sarama.Broker{}}, nil
 }
 

@@ -14,6 +14,8 @@ import (
 	"github.com/IBM/sarama"
 	"github.com/lovoo/goka"
 	"github.com/lovoo/goka/codec"
+
+	"github.com/data-sponge/datasponge/streams/internal/kafka"
 )
 
 // Mark is the metadata on our commits. A commit without it was made by somebody else.
@@ -49,10 +51,13 @@ type Group struct {
 	Node   string
 	Logger *slog.Logger
 	Turns  Turns
+
+	Security kafka.Security
 }
 
 // Run feeds the handler until ctx ends or anything fails.
-func Run(ctx context.Context, group Group, handler Handler) error {
+func Run(ctx context.Context, group Group, handler Handler) (err error) {
+	defer func() { err = explain(err) }()
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	client, err := connect(ctx, group)

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/data-sponge/datasponge/streams/internal/kafka"
 )
 
 const (
@@ -27,13 +29,13 @@ func NewTurns() Turns { return make(Turns, largeResponses) }
 
 // A fetchDialer makes connections that take turns, and that close when ctx ends.
 type fetchDialer struct {
-	ctx     context.Context
-	timeout time.Duration
-	turns   Turns
+	ctx      context.Context
+	security kafka.Security
+	turns    Turns
 }
 
 func (d fetchDialer) Dial(network, address string) (net.Conn, error) {
-	plain, err := (&net.Dialer{Timeout: d.timeout}).DialContext(d.ctx, network, address)
+	plain, err := d.security.Dial(d.ctx, network, address)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +46,8 @@ func (d fetchDialer) Dial(network, address string) (net.Conn, error) {
 }
 
 // A fetchConn leaves a large response with the broker until it has a turn. It keeps the turn until its next
-// request, which sarama sends only once it has handed on every record of the response.
+// request, which sarama sends only once it has handed on every record of the response. It sits above any TLS.
+// The answers of a SASL login are framed like any other, and are small.
 type fetchConn struct {
 	net.Conn
 	turns Turns

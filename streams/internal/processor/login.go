@@ -1,0 +1,73 @@
+package processor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+
+	"github.com/IBM/sarama"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/sasl"
+
+	"github.com/data-sponge/datasponge/streams/internal/kafka"
+)
+
+// secure has sarama connect and log in as franz-go does. Sarama's own TLS stays off: it would sit
+// above our dialer's connection, and a fetchConn must see the responses in the clear.
+func secure(config *sarama.Config, security kafka.Security) (err error) {
+	config.Net.Proxy.Enable = true
+	config.Net.Proxy.Dialer = dialerFunc(func(network, address string) (net.Conn, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), config.Net.DialTimeout)
+		defer cancel()
+		return security.Dial(ctx, network, address)
+	})
+	mechanism := security.SASL()
+	if mechanism == nil {
+		return nil
+	}
+	login := &config.Net.SASL
+	login.Enable, login.Version = true, sarama.SASLHandshakeV1
+	login.Mechanism, login.User = sarama.SASLMechanism(mechanism.Name()), security.User
+	login.SCRAMClientGeneratorFunc = func() sarama.SCRAMClient { return &scramLogin{mechanism: mechanism} }
+	login.Password, err = security.ReadPassword()
+	return err
+}
+
+// explain gives sarama's refusals the cures that franz-go's have. Goka passes some on as text alone.
+func explain(err error) error {
+	if err == nil || errors.Is(err, kafka.ErrDenied) {
+		return err
+	}
+	for _, code := range []sarama.KError{sarama.ErrTopicAuthorizationFailed, sarama.ErrGroupAuthorizationFailed, sarama.ErrSASLAuthenticationFailed} {
+		if strings.Contains(err.Error(), code.Error()) {
+			return kafka.Explain(fmt.Errorf("%w (%w)", err, kerr.ErrorForCode(int16(code))))
+		}
+	}
+	return kafka.Explain(err)
+}
+
+type dialerFunc func(network, address string) (net.Conn, error)
+
+func (dial dialerFunc) Dial(network, address string) (net.Conn, error) { return dial(network, address) }
+
+// A scramLogin lends franz-go's SCRAM to sarama, which has none.
+type scramLogin struct {
+	mechanism sasl.Mechanism
+	session   sasl.Session
+	done      bool
+}
+
+func (*scramLogin) Begin(_, _, _ string) error { return nil }
+func (l *scramLogin) Done() bool               { return l.done }
+
+func (l *scramLogin) Step(challenge string) (_ string, err error) {
+	var answer []byte
+	if l.session == nil {
+		l.session, answer, err = l.mechanism.Authenticate(context.Background(), "")
+	} else {
+		l.done, answer, err = l.session.Challenge([]byte(challenge))
+	}
+	return string(answer), err
+}
