@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
-	"syscall"
-	"time"
 
+	"github.com/data-sponge/datasponge/deploy/internal/broker"
 	"github.com/data-sponge/datasponge/deploy/internal/child"
 	"github.com/data-sponge/datasponge/deploy/internal/kafkadist"
 	"github.com/data-sponge/datasponge/deploy/internal/loopback"
@@ -28,7 +27,7 @@ type KafkaOptions struct {
 
 // Kafka is one Apache Kafka broker that is its own KRaft controller.
 type Kafka struct {
-	program *kafkaProgram
+	program *broker.Program
 	server  *child.Server
 }
 
@@ -41,36 +40,33 @@ func StartKafka(ctx context.Context, options KafkaOptions) (*Kafka, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start Kafka: %w", err)
 	}
-	k := &Kafka{program: program, server: &child.Server{
-		Name: "Kafka", Dir: program.dir, Program: program,
-		Shutdown: []child.Step{{Signal: syscall.SIGTERM, Grace: 4 * time.Second}},
-	}}
+	k := &Kafka{program: program, server: program.Server()}
 	if err := k.Start(ctx); err != nil {
 		return nil, err
 	}
 	return k, nil
 }
 
-func newKafkaProgram(ctx context.Context, options KafkaOptions) (*kafkaProgram, error) {
-	p := &kafkaProgram{progress: orDiscard(options.Progress)}
+func newKafkaProgram(ctx context.Context, options KafkaOptions) (*broker.Program, error) {
+	p := &broker.Program{ID: 1, JavaFlags: []string{"-Xms256m", "-Xmx768m"}, Progress: orDiscard(options.Progress)}
 	var err error
-	if p.dir, err = absoluteDir(options.Dir); err != nil {
+	if p.Dir, err = absoluteDir(options.Dir); err != nil {
 		return nil, err
 	}
-	if p.addr, err = loopback.Resolve(options.Listen, 0); err != nil {
+	if p.Addr, err = loopback.Resolve(options.Listen, 0); err != nil {
 		return nil, err
 	}
-	if p.settings, err = mergeSettings(kafkaDefaults, options.Settings, kafkaReserved); err != nil {
+	if p.Settings, err = mergeSettings(broker.Defaults, options.Settings, broker.Reserved); err != nil {
 		return nil, err
 	}
-	if p.dist, err = kafkadist.Find(ctx, p.progress); err != nil {
+	if p.Dist, err = kafkadist.Find(ctx, p.Progress); err != nil {
 		return nil, err
 	}
 	return p, nil
 }
 
 // Addr is the host:port for clients.
-func (k *Kafka) Addr() string { return k.program.addr.String() }
+func (k *Kafka) Addr() string { return k.program.Addr.String() }
 
 // Start starts a broker that was stopped or has died, with the same address and data.
 // It does nothing to one that is running.
@@ -87,5 +83,5 @@ func (k *Kafka) Done() <-chan struct{} { return k.server.Done() }
 // org.apache.kafka.tools.consumer.group.ConsumerGroupCommand.
 // It adds no arguments, so pass "--bootstrap-server" and Addr.
 func (k *Kafka) Tool(ctx context.Context, class string, args ...string) *exec.Cmd {
-	return k.program.tool(ctx, class, args...)
+	return k.program.Tool(ctx, class, args...)
 }

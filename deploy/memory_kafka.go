@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
+	"github.com/data-sponge/datasponge/deploy/internal/broker"
 	"github.com/data-sponge/datasponge/deploy/internal/loopback"
 )
 
@@ -35,7 +36,7 @@ func StartMemoryKafka(listen string) (*MemoryKafka, error) {
 		kfake.BrokerConfigs(map[string]string{
 			"log.cleaner.backoff.ms": strconv.FormatInt(century.Milliseconds(), 10),
 			"log.retention.ms":       "-1",
-			"message.max.bytes":      strconv.Itoa(maxBatchBytes),
+			"message.max.bytes":      strconv.Itoa(broker.MaxBatchBytes),
 		}),
 	)
 	if err != nil {

@@ -1,9 +1,8 @@
-package deploy
+package broker
 
 import (
 	"fmt"
 	"maps"
-	"net/netip"
 	"os"
 	"slices"
 	"strconv"
@@ -11,12 +10,13 @@ import (
 	"unicode/utf16"
 )
 
-// maxBatchBytes admits a batch of 32 MB with its framing.
-const maxBatchBytes = 33 << 20
+// MaxBatchBytes admits a batch of 32 MB with its framing.
+const MaxBatchBytes = 33 << 20
 
-var kafkaDefaults = map[string]string{
+// Defaults are the properties of a small broker that stands alone.
+var Defaults = map[string]string{
 	"auto.create.topics.enable": "false",
-	"message.max.bytes":         strconv.Itoa(maxBatchBytes),
+	"message.max.bytes":         strconv.Itoa(MaxBatchBytes),
 
 	// One broker gains nothing from spreading its own topics, and would load 50 partitions of each.
 	"offsets.topic.num.partitions":                     "1",
@@ -45,20 +45,33 @@ var kafkaDefaults = map[string]string{
 	"background.threads":             "2",
 }
 
-var kafkaReserved = slices.AppendSeq([]string{"log.dir", "metadata.log.dir"},
-	maps.Keys(kafkaPlacement(netip.AddrPort{}, netip.AddrPort{}, "")))
+// Reserved are the properties that would move a broker off loopback or out of its folder.
+var Reserved = slices.AppendSeq([]string{"log.dir", "metadata.log.dir"},
+	maps.Keys((&Program{ID: 1}).placement(NewQuorum(""), "")))
 
-// kafkaPlacement says where the broker listens and keeps its data. The quorum
+// placement says where the broker listens and keeps its data. The quorum
 // is static because a dynamic one stores the controller's port in that data.
-func kafkaPlacement(broker, controller netip.AddrPort, data string) map[string]string {
+func (p *Program) placement(quorum *Quorum, data string) map[string]string {
+	listeners := fmt.Sprintf("PLAINTEXT://%s,CONTROLLER://%s", p.Addr, quorum.Controllers[p.ID-1])
+	advertised := fmt.Sprintf("PLAINTEXT://%s", p.Addr)
+	protocols := "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT"
+	for _, listener := range p.Listeners {
+		listeners += fmt.Sprintf(",%s://%s", listener.Name, listener.Addr)
+		advertised += fmt.Sprintf(",%s://%s", listener.Name, listener.Advertised)
+		protocols += fmt.Sprintf(",%s:%s", listener.Name, listener.Protocol)
+	}
+	var voters []string
+	for i, controller := range quorum.Controllers {
+		voters = append(voters, fmt.Sprintf("%d@%s", i+1, controller))
+	}
 	return map[string]string{
 		"process.roles":                  "broker,controller",
-		"node.id":                        "1",
-		"listeners":                      fmt.Sprintf("PLAINTEXT://%s,CONTROLLER://%s", broker, controller),
-		"advertised.listeners":           fmt.Sprintf("PLAINTEXT://%s", broker),
-		"listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
+		"node.id":                        strconv.Itoa(p.ID),
+		"listeners":                      listeners,
+		"advertised.listeners":           advertised,
+		"listener.security.protocol.map": protocols,
 		"controller.listener.names":      "CONTROLLER",
-		"controller.quorum.voters":       fmt.Sprintf("1@%s", controller),
+		"controller.quorum.voters":       strings.Join(voters, ","),
 		"log.dirs":                       data,
 	}
 }
