@@ -91,7 +91,11 @@ type Fault struct {
 
 // Propose compares a goal with what is stored, and plans each query that is new or affected. It changes nothing.
 func (m *Manager) Propose(ctx context.Context, goal Goal) (Proposal, error) {
-	d := m.newDraft(goal)
+	scope := scopeOf(ctx)
+	if goal.Prune && scope.limited() {
+		return Proposal{}, refused(outOfScope{&plan.Refusal{Cause: "a token that is limited to names may not prune", Cure: "leave out --prune, or use another token"}})
+	}
+	d := m.newDraft(goal, scope)
 	for _, e := range d.entries {
 		d.settle(e)
 	}

@@ -19,6 +19,7 @@ type draft struct {
 	*Manager
 	Proposal
 	goal          Goal
+	scope         Scope
 	before, after map[string]view
 	// entries has one for each declaration, and declared those that have their place, by the name of their version.
 	entries  []*entry
@@ -66,8 +67,8 @@ func (d *draft) definitions() (all []job.Definition) {
 	return all
 }
 
-func (m *Manager) newDraft(goal Goal) *draft {
-	d := &draft{Manager: m, goal: goal, before: map[string]view{}, after: map[string]view{}, declared: map[string]*entry{}, kept: map[string]string{}}
+func (m *Manager) newDraft(goal Goal, scope Scope) *draft {
+	d := &draft{Manager: m, goal: goal, scope: scope, before: map[string]view{}, after: map[string]view{}, declared: map[string]*entry{}, kept: map[string]string{}}
 	d.Readers = map[string]string{}
 	for _, stored := range m.views.All() {
 		d.before[stored.Name] = stored
@@ -92,6 +93,9 @@ func (d *draft) place(e *entry) (err error) {
 		return err
 	}
 	if e.query, err = plan.Parse(e.SQL); err != nil {
+		return err
+	}
+	if err := d.scope.checkDefines(e.Name, e.query, slices.AppendSeq(slices.Clone(d.lake.Sources()), maps.Keys(d.goal.Tables))); err != nil {
 		return err
 	}
 	drafted := d.after[e.Name]
@@ -188,10 +192,13 @@ func (d *draft) settle(e *entry) {
 			_, other.Promoted, _ = d.numberRead(e, name)
 			readable = append(readable, other)
 		}
-		pins, err := pin(readable, e.Request)
+		pins, err := pin(d.scope.visible(readable), e.Request)
 		if d.after[e.Name].version(e.number).Pins = pins; err != nil {
 			d.fail(e, err)
 		}
+	}
+	if err := d.scope.checkBeneath(e.query, d.definitionOf(e).Pins); err != nil {
+		d.fail(e, err)
 	}
 	d.ordered = append(d.ordered, e)
 }

@@ -79,7 +79,7 @@ func (d *draft) check(ctx context.Context) error {
 func (d *draft) checkBystanders(ctx context.Context) error {
 	for _, definition := range d.definitions() {
 		changing := anyOf(d.sourcesOf(definition), d.goal.Changing)
-		if changing == "" || d.declared[definition.Name()] != nil || !d.survives(definition) {
+		if changing == "" || d.declared[definition.Name()] != nil || !d.survives(definition) || !d.scope.hasView(definition.View) {
 			continue
 		}
 		if definition.Processor != nil {

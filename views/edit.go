@@ -40,11 +40,7 @@ func (m *Manager) Create(ctx context.Context, request Request) (status Status, c
 		Number: 1, ID: streams.NewID(), Revision: 1, Created: time.Now().UTC(),
 		SQL: request.SQL, TimeZone: request.TimeZone, Indexes: request.Indexes, Grants: request.Grants,
 	}
-	// The same SQL goes on meaning what it did, whatever has been promoted since.
-	stored, _ := m.views.Get(request.Name)
-	if same := stored.indexOf(version); same >= 0 {
-		version.Pins = stored.Versions[same].Pins
-	} else if version.Pins, err = pin(m.views.All(), request); err != nil {
+	if version.Pins, err = m.pinInScope(ctx, request); err != nil {
 		return status, false, refused(err)
 	}
 	planned, _, err := job.Plan(ctx, m.lake, m.warehouse, job.Definition{View: request.Name, Version: version})

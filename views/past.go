@@ -15,7 +15,7 @@ import (
 // QueryAsOf is Query on the tables as they were at the last consistent point up to a time.
 // A view stands for its query of today.
 func (m *Manager) QueryAsOf(ctx context.Context, sql string, at time.Time, limit int, timeout time.Duration) (*Rows, error) {
-	pins, err := pin(m.views.All(), Request{SQL: sql})
+	pins, err := m.pinInScope(ctx, Request{SQL: sql})
 	if err != nil {
 		return nil, refused(err)
 	}

@@ -12,6 +12,9 @@ import (
 // Query runs one SELECT on views and ledger tables, keeps nothing, and returns at most limit rows.
 func (m *Manager) Query(ctx context.Context, sql string, limit int, timeout time.Duration) (*Rows, error) {
 	query, err := plan.Parse(sql)
+	if err == nil {
+		err = scopeOf(ctx).checkReads(query, m.lake.Sources())
+	}
 	if err != nil {
 		return nil, refused(err)
 	}
