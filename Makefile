@@ -1,5 +1,7 @@
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+GOVULNCHECK_VERSION := v1.11.0
+GOVULNCHECK := .tools/govulncheck-$(GOVULNCHECK_VERSION)/govulncheck
 PYTHON_READY := .tools/python/ready
 
 # Each package's tests may start a Kafka and a Postgres of their own, so few run at once.
@@ -8,6 +10,7 @@ TESTFLAGS ?= -count 1 -p 2 -timeout 30m
 PACKAGES ?= ./...
 
 .PHONY: build deps demo test test-engines lint bench-restore bench-scale bench-transaction bench-verify bench-views bench-tpch test-queries store-lake
+.PHONY: bench-overload check-deploy fuzz vulncheck
 
 # Build bin/datasponge.
 build:
@@ -78,6 +81,10 @@ bench-transaction: deps
 bench-views: deps
 	go test ./cmd/bench -run '^$$' -bench '^BenchmarkManyViews$$' -benchtime 1x -timeout 0 -v
 
+# Offer ten times the sustainable rate, and then stop the warehouse for five minutes. BENCH_STEADY=6s BENCH_BURST=2s BENCH_OUTAGE=20s is quicker.
+bench-overload: deps
+	go test ./cmd/bench -run '^$$' -bench '^BenchmarkOverload$$' -benchtime 1x -timeout 0 -v
+
 # Time each TPC-H query's batches beside REFRESH MATERIALIZED VIEW, at scale 0.3.
 bench-tpch: deps
 	go test ./views/internal/warehouse -run '^$$' -bench '^BenchmarkTPCH$$' -benchtime 1x -timeout 0
@@ -92,6 +99,32 @@ test-queries: deps
 store-lake: deps
 	$(if $(NAME),,$(error give the lake a NAME))
 	go test ./cmd/e2e -count 1 -run '^TestStoreLake$$' -store-lake $(NAME)
+
+# Run every Fuzz function in turn, as in make fuzz FUZZTIME=5m PACKAGES=./schemas/...
+FUZZTIME ?= 15s
+FUZZWORKERS ?= 1
+fuzz: deps
+	deploy/fuzz.sh $(FUZZTIME) $(FUZZWORKERS) $(PACKAGES)
+
+# Fail on a known vulnerability that docs/security.md does not account for. VULNDB=URL names another database.
+vulncheck: $(GOVULNCHECK)
+	deploy/vulncheck.sh $(GOVULNCHECK) $(VULNDB)
+
+$(GOVULNCHECK):
+	GOBIN="$(CURDIR)/$(@D)" go install golang.org/x/vuln/cmd/govulncheck@$(GOVULNCHECK_VERSION)
+
+# Check the files in deploy/ with their own tools. It needs Debian or Ubuntu with systemd's programs, and no container engine.
+check-deploy: deps .tools/deploy/bin/kube-apiserver .tools/prometheus/usr/bin/promtool
+	go -C deploy/check test -count 1 .
+	PATH="$(CURDIR)/.tools/prometheus/usr/bin:$(CURDIR)/.tools/deploy/bin:$$PATH" go test ./cmd/e2e -count 1 -run '^TestDeploy' -deploy-tools
+
+.tools/deploy/bin/kube-apiserver:
+	$(call conda,deploy,docker-compose kubernetes-client kubernetes-server etcd)
+
+# conda-forge's has no promtool. Installing Debian's would start a service, so it is only unpacked.
+.tools/prometheus/usr/bin/promtool:
+	mkdir -p .tools/prometheus
+	cd .tools/prometheus && apt-get download prometheus && dpkg -x prometheus_*.deb . && rm prometheus_*.deb
 
 lint: $(GOLANGCI_LINT) $(PYTHON_READY)
 	.tools/python/bin/mypy --strict --cache-dir .tools/mypy docs/examples/consumer

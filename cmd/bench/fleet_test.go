@@ -3,12 +3,9 @@ package bench
 import (
 	_ "embed"
 	"fmt"
-	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/data-sponge/datasponge/cmd/internal/laketest"
@@ -34,24 +31,11 @@ func newFleet(b *testing.B, views int) *fleet {
 	for number := range views {
 		f.queries = append(f.queries, fmt.Sprintf(manyKinds[number%len(manyKinds)], number))
 	}
-	// These servers have their durable defaults, and stay up while the node restarts.
-	// Unlike b.TempDir, this folder can be entered by a Postgres that root starts as another user.
-	dir, err := os.MkdirTemp("", "fleet-")
-	require.NoError(b, err)
-	b.Cleanup(func() { os.RemoveAll(dir) })
-	require.NoError(b, os.Chmod(dir, 0o755))
+	// These servers stay up while the node restarts.
 	var broker *deploy.Kafka
-	f.broker = startedBy(b, func() {
-		broker, err = deploy.StartKafka(b.Context(), deploy.KafkaOptions{Dir: filepath.Join(dir, "broker")})
-		require.NoError(b, err)
-		b.Cleanup(func() { assert.NoError(b, broker.Stop()) })
-	})
+	f.broker = startedBy(b, func() { broker = durableKafka(b) })
 	var warehouse *deploy.Postgres
-	f.warehouse = startedBy(b, func() {
-		warehouse, err = deploy.StartPostgres(b.Context(), deploy.PostgresOptions{Dir: filepath.Join(dir, "warehouse")})
-		require.NoError(b, err)
-		b.Cleanup(func() { assert.NoError(b, warehouse.Stop()) })
-	})
+	f.warehouse = startedBy(b, func() { warehouse = durablePostgres(b) })
 	f.lake = laketest.ServeOn(b, broker.Addr(), warehouse.URL("postgres"))
 	f.lake.OK("source", "add", "shop", f.source.URL, "--mode", "log")
 	f.wait()

@@ -24,6 +24,11 @@ func peakMegabytes(b *testing.B, lake *laketest.Lake) float64 {
 	return numberAfter(b, string(status), "VmHWM:") * 1024 / 1e6
 }
 
+// resetPeak makes peakMegabytes start again from the memory that the server has now.
+func resetPeak(b *testing.B, lake *laketest.Lake) {
+	require.NoError(b, os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", lake.PID()), []byte("5"), 0))
+}
+
 // applySeconds is all the time that the view has spent applying changes, its first load apart.
 func applySeconds(b *testing.B, lake *laketest.Lake) float64 {
 	_, metrics := lake.Get("/metrics", "")
