@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/data-sponge/datasponge/streams/internal/archive"
+	"github.com/data-sponge/datasponge/streams/internal/kafka"
 )
 
 // archiveJob is the name of the one job on the archive's board.
@@ -35,6 +36,8 @@ type archiveReport struct {
 	Faults    map[string]string    `json:"faults,omitempty"`
 	Gaps      []archive.Gap        `json:"gaps,omitempty"`
 	Fault     string               `json:"fault,omitempty"`
+	// Manifest is the number of the last round.
+	Manifest int64 `json:"manifest,omitempty"`
 }
 
 func newArchive(lake *Lake) (*Archive, error) {
@@ -60,12 +63,40 @@ func (a *Archive) Run(ctx context.Context) {
 	if a.address == nil {
 		return
 	}
-	a.board.Work(ctx, archiveJob, a.work, func(err error) archiveReport {
+	board := a.board
+	board.Help = a.standBy
+	board.Work(ctx, archiveJob, a.work, func(err error) archiveReport {
 		last, _ := a.board.Report(archiveJob)
 		last.Fault = err.Error()
 		return last
 	})
 }
+
+// standBy fails if this node could not go on with the archive that another is writing.
+func (a *Archive) standBy(ctx context.Context) error {
+	var report archiveReport
+	if err := a.lake.Await(ctx, func() (bool, error) { report, _ = a.board.Report(archiveJob); return report.Manifest > 0, nil }); err != nil {
+		return err
+	}
+	bucket, err := a.address.Open(ctx, false)
+	if err != nil {
+		return fmt.Errorf("%w; %s", err, sharedArchiveCure)
+	}
+	defer bucket.Close()
+	for {
+		if found, err := bucket.HasManifest(ctx, report.Manifest); err != nil {
+			return err
+		} else if !found {
+			return fmt.Errorf("it does not see the files that another node has written to %s; %s", a.address, sharedArchiveCure)
+		}
+		if !kafka.Sleep(ctx, time.Minute) {
+			return ctx.Err()
+		}
+		report, _ = a.board.Report(archiveJob)
+	}
+}
+
+const sharedArchiveCure = "all nodes need the same bucket, or a folder that they share"
 
 func (a *Archive) withCopier(ctx context.Context, use func(*archive.Copier) error) error {
 	bucket, err := a.address.Open(ctx, true)
@@ -120,7 +151,7 @@ func (a *Archive) catchUp(ctx context.Context, copier *archive.Copier, progress 
 		if err != nil {
 			return archiveReport{}, err
 		}
-		report := archiveReport{CurrentAt: reached, Sequences: map[string]int64{}, Times: map[string]time.Time{}, Faults: faults, Gaps: slices.Clone(copier.State.Gaps)}
+		report := archiveReport{Manifest: copier.State.Number, CurrentAt: reached, Sequences: map[string]int64{}, Times: map[string]time.Time{}, Faults: faults, Gaps: slices.Clone(copier.State.Gaps)}
 		for source, total := range copier.State.Sources {
 			report.Sequences[source], report.Times[source] = total.Sequence, total.Time
 		}
@@ -142,9 +173,12 @@ func (a *Archive) CatchUp(ctx context.Context, source string) error {
 	return nil
 }
 
-// Complete copies what is left, for a node whose jobs have all stopped.
+// Complete copies what is left, for a node that has left the lake, unless others are there to do so.
 func (a *Archive) Complete(ctx context.Context) error {
 	if a.address == nil {
+		return nil
+	}
+	if others, err := a.lake.Nodes(ctx); err == nil && slices.ContainsFunc(others, func(n Node) bool { return n.Name != a.lake.Node() }) {
 		return nil
 	}
 	return a.withCopier(ctx, func(copier *archive.Copier) error {

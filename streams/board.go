@@ -3,16 +3,8 @@ package streams
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"sync"
-	"time"
-
-	"github.com/data-sponge/datasponge/streams/internal/kafka"
 )
-
-// reportPace is the shortest time between two reports of a job that answer nothing.
-const reportPace = 500 * time.Millisecond
 
 // A Ticket stands for one request to a job. Later requests have higher tickets, and 0 is none.
 type Ticket int64
@@ -22,6 +14,10 @@ type Ticket int64
 type Board[R any] struct {
 	lake *Lake
 	kind string
+	// Help, if set, is what the other nodes do for a job. It is tried again after a failure.
+	Help func(context.Context) error
+	// Regardless is for jobs that must go on without Kafka. They run on every node that cannot know who owns them.
+	Regardless bool
 }
 
 type posting[R any] struct {
@@ -30,7 +26,7 @@ type posting[R any] struct {
 }
 
 // NewBoard returns the board of the named kind of job.
-func NewBoard[R any](lake *Lake, kind string) Board[R] { return Board[R]{lake, kind} }
+func NewBoard[R any](lake *Lake, kind string) Board[R] { return Board[R]{lake: lake, kind: kind} }
 
 func (b Board[R]) requestKey(job string) string { return "request/" + b.kind + "/" + job }
 func (b Board[R]) reportKey(job string) string  { return "report/" + b.kind + "/" + job }
@@ -104,135 +100,4 @@ func (b Board[R]) Forget(ctx context.Context, job string) error {
 // Forgotten returns once a job has no report.
 func (b Board[R]) Forgotten(ctx context.Context, job string) error {
 	return b.lake.Await(ctx, func() (bool, error) { return b.lake.control.get(b.reportKey(job)).revision == 0, nil })
-}
-
-// A Reporter publishes one job's reports in the background, so that the job never waits for it.
-type Reporter[R any] struct {
-	board Board[R]
-	job   string
-	wake  chan struct{}
-
-	mu      sync.Mutex
-	pending posting[R]
-	urgent  kafka.Signal
-}
-
-// Work runs a job's attempts until ctx ends. An attempt that fails is reported as failed(err)
-// and tried again with backoff, or at once when the job is asked.
-func (b Board[R]) Work(ctx context.Context, job string, attempt func(context.Context, *Reporter[R]) error, failed func(error) R) {
-	// Tickets mean nothing once the control topic is re-created, so the job starts over.
-	for ctx.Err() == nil {
-		within, cancel := b.lake.control.during(ctx)
-		b.work(within, job, attempt, failed)
-		cancel()
-	}
-}
-
-func (b Board[R]) work(ctx context.Context, job string, attempt func(context.Context, *Reporter[R]) error, failed func(error) R) {
-	reporter := &Reporter[R]{board: b, job: job, wake: make(chan struct{}, 1)}
-	var publishing sync.WaitGroup
-	defer publishing.Wait()
-	publishing.Go(func() { reporter.publish(ctx) })
-
-	var lastFault string
-	for pause := time.Duration(0); ctx.Err() == nil; {
-		started, ticket := time.Now(), b.Asked(job)
-		_, unanswered := reporter.Unanswered()
-		err := attempt(ctx, reporter)
-		if err == nil || ctx.Err() != nil {
-			continue
-		}
-		if time.Since(started) > time.Minute {
-			pause, lastFault = 0, ""
-		}
-		if err.Error() != lastFault {
-			b.lake.Logger().Warn("held, and trying again", b.kind, job, "error", err)
-		}
-		// Only an attempt that began after the request may fail it: a connection
-		// that broke long ago says nothing about the present.
-		if unanswered {
-			reporter.Answer(ticket, failed(err))
-		} else {
-			reporter.Report(failed(err))
-		}
-		lastFault, pause = err.Error(), min(max(2*pause, 250*time.Millisecond), 15*time.Second)
-		backoff, cancel := context.WithTimeout(ctx, pause)
-		_ = b.lake.Await(backoff, func() (bool, error) { return b.Asked(job) > ticket, nil })
-		cancel()
-	}
-}
-
-// Unanswered returns the newest request's ticket, and whether it still needs an answer.
-func (r *Reporter[R]) Unanswered() (Ticket, bool) {
-	ticket := r.board.Asked(r.job)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return ticket, ticket > r.pending.Answered
-}
-
-// Report replaces the job's report. The reporter keeps it, so the caller must not change it.
-func (r *Reporter[R]) Report(report R) { r.Answer(0, report) }
-
-// Answer reports, and says that the requests up to ticket have been served.
-func (r *Reporter[R]) Answer(ticket Ticket, report R) {
-	r.mu.Lock()
-	answers := ticket > r.pending.Answered
-	r.pending = posting[R]{max(ticket, r.pending.Answered), report}
-	r.mu.Unlock()
-	if answers {
-		r.urgent.Fire()
-	}
-	r.nudge()
-}
-
-// Idle answers every request with the same report, until ctx ends.
-func (r *Reporter[R]) Idle(ctx context.Context, report R) error {
-	r.Report(report)
-	return r.board.lake.Await(ctx, func() (bool, error) {
-		if ticket, unanswered := r.Unanswered(); unanswered {
-			r.Answer(ticket, report)
-		}
-		return false, nil
-	})
-}
-
-func (r *Reporter[R]) nudge() {
-	select {
-	case r.wake <- struct{}{}:
-	default:
-	}
-}
-
-func (r *Reporter[R]) publish(ctx context.Context) {
-	control, key := r.board.lake.control, r.board.reportKey(r.job)
-	var published string
-	for {
-		select {
-		case <-r.wake:
-		case <-ctx.Done():
-			return
-		}
-		urgent := r.urgent.Changed()
-		r.mu.Lock()
-		encoded, err := json.Marshal(r.pending)
-		r.mu.Unlock()
-		if err == nil && string(encoded) == published && control.get(key).revision > 0 {
-			continue
-		}
-		if ctx.Err() != nil {
-			return
-		}
-		if _, err = control.put(ctx, json.RawMessage(encoded), key); err == nil {
-			published = string(encoded)
-		} else if !errors.Is(err, context.Canceled) {
-			// If the topic is gone, nobody else may be about to make it again.
-			_, _ = control.cluster.Ensure(ctx, control.name, 1, ownTopics)
-			r.nudge()
-		}
-		select {
-		case <-urgent:
-		case <-time.After(reportPace):
-		case <-ctx.Done():
-		}
-	}
 }

@@ -9,7 +9,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/data-sponge/datasponge/streams/internal/kafka"
 	"github.com/data-sponge/datasponge/streams/internal/processor"
+	"github.com/data-sponge/datasponge/streams/internal/roster"
 )
 
 // A Handler takes a group's records, and stores its own offsets with their effects.
@@ -33,11 +35,17 @@ func (g Group) Name() string { return g.name }
 // Run feeds the topics' records to the handler, until ctx ends or anything fails.
 // It leaves the group before it returns, so that Kafka's tools may reset it at once.
 func (g Group) Run(ctx context.Context, topics []string, handler Handler) error {
+	g.lake.reading.Store(g.name, true)
+	defer g.lake.reading.Delete(g.name)
 	config := g.lake.config
 	err := processor.Run(ctx, processor.Group{
-		Brokers: config.Brokers, Name: g.name, Topics: topics, Node: config.Node, Logger: config.Logger, Turns: g.lake.turns,
+		Brokers: config.Brokers, Name: g.name, Topics: topics, Partitions: g.lake.identity.Partitions, Node: config.Node, Logger: config.Logger, Turns: g.lake.turns,
 		Security: config.Security,
 	}, handler)
+	// This node is about to join again in another role. Keeping its place saves the others a rebalance.
+	if errors.Is(context.Cause(ctx), roster.ErrMoved) {
+		return err
+	}
 	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
 	g.leave(leaving)
@@ -47,6 +55,20 @@ func (g Group) Run(ctx context.Context, topics []string, handler Handler) error 
 // leave gives up this node's lasting membership. If that fails, Kafka ends it after the session timeout.
 func (g Group) leave(ctx context.Context) {
 	_, _ = g.lake.cluster.Admin.LeaveGroup(ctx, kadm.LeaveGroup(g.name).InstanceIDs(g.lake.config.Node))
+}
+
+// Empty removes every node from the group, without waiting for each to hear that the group is to stop.
+func (g Group) Empty(ctx context.Context) {
+	groups, _ := g.lake.cluster.Admin.DescribeGroups(ctx, g.name)
+	var nodes []string
+	for _, member := range groups[g.name].Members {
+		if member.InstanceID != nil {
+			nodes = append(nodes, *member.InstanceID)
+		}
+	}
+	if len(nodes) > 0 {
+		_, _ = g.lake.cluster.Admin.LeaveGroup(ctx, kadm.LeaveGroup(g.name).InstanceIDs(nodes...))
+	}
 }
 
 // Rewound reports whether somebody else has set the group's offsets back from stored.
@@ -73,9 +95,14 @@ func (g Group) Rewound(ctx context.Context, stored map[string][]int64) (bool, er
 
 // Delete removes the group and its offsets from Kafka.
 func (g Group) Delete(ctx context.Context) error {
-	g.leave(ctx)
-	if _, err := g.lake.cluster.Admin.DeleteGroup(ctx, g.name); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
-		return fmt.Errorf("delete group %s: %w", g.name, err)
+	for pause := 20 * time.Millisecond; ; pause *= 2 {
+		g.Empty(ctx)
+		_, err := g.lake.cluster.Admin.DeleteGroup(ctx, g.name)
+		if err == nil || errors.Is(err, kerr.GroupIDNotFound) {
+			return nil
+		}
+		if !errors.Is(err, kerr.NonEmptyGroup) || pause > 2*time.Second || !kafka.Sleep(ctx, pause) {
+			return fmt.Errorf("delete group %s: %w", g.name, err)
+		}
 	}
-	return nil
 }

@@ -5,7 +5,7 @@ import (
 	"reflect"
 )
 
-// Supervise keeps one job running for each definition that list returns, until ctx ends.
+// Supervise joins the lake's nodes, and keeps one call of run going for each definition that list returns, until ctx ends.
 // A job whose definition changes is stopped and started again. Once a definition is gone and
 // its job has stopped, gone is called. list is called after each change to the definitions.
 func Supervise[D any](ctx context.Context, lake *Lake, list func() map[string]D, run func(context.Context, D), gone func(context.Context, D)) {
@@ -15,6 +15,7 @@ func Supervise[D any](ctx context.Context, lake *Lake, list func() map[string]D,
 		done       chan struct{}
 		removed    bool
 	}
+	lake.enlist()
 	jobs := map[string]*job{}
 	// replace starts work once the job before it has ended, so a slow stop holds up no other.
 	replace := func(name string, definition D, removed bool, work func(context.Context, D)) {

@@ -48,7 +48,7 @@ func (l *Lake) openKeyed(ctx context.Context, name string, lasting bool) (*keyed
 	topic := &keyedTopic{name: name, cluster: l.cluster, lasting: lasting, entries: map[string]entry{}}
 	topic.life, topic.end = context.WithCancel(context.Background())
 	topic.follower = l.follow(l.background, name, topic)
-	return topic, topic.follower.Sync(ctx)
+	return topic, topic.follower.SyncSettled(ctx)
 }
 
 func (t *keyedTopic) Reset() {
@@ -66,9 +66,9 @@ func (t *keyedTopic) during(ctx context.Context) (context.Context, context.Cance
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	// Deriving from life ends it before any record of the next life is applied.
-	within, cancel := context.WithCancel(t.life)
-	stop := context.AfterFunc(ctx, cancel)
-	return within, func() { stop(); cancel() }
+	within, cancel := context.WithCancelCause(t.life)
+	stop := context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })
+	return within, func() { stop(); cancel(nil) }
 }
 
 func (t *keyedTopic) Apply(record *kgo.Record) error {
@@ -124,11 +124,7 @@ func (t *keyedTopic) records() (records []*kgo.Record, err error) {
 func (t *keyedTopic) put(ctx context.Context, value any, keys ...string) (revision int64, err error) {
 	var encoded []byte
 	if value != nil {
-		stored := entry{Format: keyedFormats.Current()}
-		if stored.Value, err = json.Marshal(value); err != nil {
-			return 0, err
-		}
-		if encoded, err = json.Marshal(stored); err != nil {
+		if encoded, err = encodeEntry(value); err != nil {
 			return 0, err
 		}
 	}
@@ -140,4 +136,12 @@ func (t *keyedTopic) put(ctx context.Context, value any, keys ...string) (revisi
 		return 0, err
 	}
 	return records[0].Offset + 1, nil
+}
+
+func encodeEntry(value any) (encoded []byte, err error) {
+	stored := entry{Format: keyedFormats.Current()}
+	if stored.Value, err = json.Marshal(value); err != nil {
+		return nil, err
+	}
+	return json.Marshal(stored)
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/data-sponge/datasponge/streams/internal/kafka"
 	"github.com/data-sponge/datasponge/streams/internal/names"
 	"github.com/data-sponge/datasponge/streams/internal/processor"
+	"github.com/data-sponge/datasponge/streams/internal/roster"
 	"github.com/data-sponge/datasponge/streams/internal/secret"
 )
 
@@ -38,6 +39,8 @@ type Config struct {
 	Prefix string
 	// Node is this node's name, which should stay the same across restarts.
 	Node string
+	// Version names this build to the other nodes.
+	Version string
 	// Key encrypts stored passwords. It is random text of 32 characters or more.
 	Key string
 	// RegistryURL names an outside schema registry. Empty means the built-in one.
@@ -82,6 +85,10 @@ type Lake struct {
 	cluster  *kafka.Cluster
 	keyring  *secret.Keyring
 	turns    processor.Turns
+	roster   *roster.Roster
+	self     selfReport
+	// reading has the names of the groups that this node is in, and localTurns a channel for each name given to Exclusively.
+	reading, localTurns sync.Map
 
 	archive        *Archive
 	opened         time.Time
@@ -95,6 +102,7 @@ type Lake struct {
 	fault atomic.Pointer[error]
 	// editing makes each read, change and write of a definition one step.
 	editing sync.Mutex
+	editor  *kafka.Transactor
 
 	background context.Context
 	stop       context.CancelFunc
@@ -116,11 +124,14 @@ func Open(ctx context.Context, config Config) (*Lake, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: Kafka's address: %w; give it as HOST:PORT", ErrUnusable, err)
 	}
-	config.Logger = cmp.Or(config.Logger, slog.Default())
+	config.Logger, config.Node = cmp.Or(config.Logger, slog.Default()), cmp.Or(config.Node, NewID())
 	lake := &Lake{
 		config: config, names: names.Namer{Prefix: config.Prefix}, cluster: cluster, keyring: keyring,
 		opened: time.Now(), turns: processor.NewTurns(), histories: map[string]*History{},
 	}
+	lake.roster = roster.New(roster.Config{
+		Cluster: cluster, Group: lake.names.Nodes(), Topic: lake.names.Definitions(), Node: config.Node, Logger: config.Logger, Changed: &lake.changed,
+	})
 	lake.background, lake.stop = context.WithCancel(context.Background())
 	if lake.archive, err = newArchive(lake); err == nil {
 		err = lake.join(ctx)
@@ -144,6 +155,9 @@ func (l *Lake) join(ctx context.Context) (err error) {
 		return err
 	}
 	if l.control, err = l.openKeyed(ctx, l.names.Control(), false); err != nil {
+		return err
+	}
+	if err := l.withdrawOldClaims(ctx); err != nil {
 		return err
 	}
 	if err := l.identify(ctx); err != nil {
@@ -189,8 +203,9 @@ func NewID() string {
 	return hex.EncodeToString(id[:])
 }
 
-// Close stops following the lake's topics.
+// Close leaves the lake, and stops following its topics.
 func (l *Lake) Close() {
+	l.Leave()
 	l.stop()
 	l.followers.Wait()
 	l.cluster.Close()

@@ -24,8 +24,9 @@ func (l *Lake) ProcessorOutput(view string, version int) (source, table string) 
 // Process runs a Go processor until ctx ends or anything fails.
 func (l *Lake) Process(ctx context.Context, task ProcessorTask) error {
 	outline := task.Processor.Outline()
+	name := l.names.Processor(outline.Name, outline.Version)
 	return (&runner.Runner{
-		Task: task, Lake: l, Cluster: l.cluster, Names: l.names.Processor(outline.Name, outline.Version), Group: l.Group(outline.Name, outline.Version),
+		Task: task, Lake: l, Cluster: l.cluster, Names: name, Own: l.History(name.Source), Group: l.Group(outline.Name, outline.Version),
 		Partitions: l.identity.Partitions, Keep: l.ledgerCompaction(),
 		History: func(source string) (runner.History, error) {
 			if known := l.Sources(); !slices.Contains(known, source) {

@@ -57,6 +57,15 @@ func (a *Archive) Restore(ctx context.Context, request RestoreRequest, hasViews 
 		return Restored{}, Refuse("a restore is running; wait for it to end")
 	}
 	defer a.restoring.Unlock()
+	var result Restored
+	err := a.lake.Exclusively(ctx, restorationKind, func(ctx context.Context) (err error) {
+		result, err = a.restore(ctx, request, hasViews, progress)
+		return err
+	})
+	return result, err
+}
+
+func (a *Archive) restore(ctx context.Context, request RestoreRequest, hasViews bool, progress func(share float64)) (Restored, error) {
 	address, err := archive.ParseAddress(request.From)
 	if err != nil {
 		return Restored{}, Refuse("%w", err)

@@ -1,10 +1,13 @@
 package streams
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"maps"
 	"slices"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 // A Store holds the definitions of one kind, such as sources, as JSON in a compacted topic.
@@ -23,7 +26,7 @@ func (s Store[T]) Get(name string) (T, bool) {
 
 // Latest is Get, once this node has seen every change that was made before the call.
 func (s Store[T]) Latest(ctx context.Context, name string) (T, bool, error) {
-	err := s.lake.definitions.follower.Sync(ctx)
+	err := s.lake.definitions.follower.SyncSettled(ctx)
 	definition, exists := s.Get(name)
 	return definition, exists, err
 }
@@ -41,30 +44,30 @@ func (s Store[T]) All() []T {
 }
 
 // Update stores what change makes of the present definition. Nil stands for none, both ways.
-// It returns once this node sees the result.
+// It returns once any node would see the result. change is called again if another node has written meanwhile.
 func (s Store[T]) Update(ctx context.Context, name string, change func(present *T) (*T, error)) error {
-	s.lake.editing.Lock()
-	defer s.lake.editing.Unlock()
-	topic := s.lake.definitions
-	if err := topic.follower.Sync(ctx); err != nil {
-		return err
-	}
-	var present *T
-	if found, exists := s.Get(name); exists {
-		present = &found
-	}
-	changed, err := change(present)
-	if err != nil {
-		return err
-	}
-	var value any
-	if changed != nil {
-		value = changed
-	}
-	if _, err := topic.put(ctx, value, s.prefix+name); err != nil {
-		return err
-	}
-	return topic.follower.Sync(ctx)
+	topic, key := s.lake.definitions, s.prefix+name
+	return s.lake.edit(ctx, func() (*kgo.Record, error) {
+		stored := topic.get(key)
+		var present *T
+		if found, exists := decodeEntry[T](stored); exists {
+			present = &found
+		}
+		changed, err := change(present)
+		if err != nil || changed == nil && stored.revision == 0 {
+			return nil, err
+		}
+		record := &kgo.Record{Topic: topic.name, Key: []byte(key)}
+		if changed == nil {
+			return record, nil
+		}
+		value, err := json.Marshal(changed)
+		if err != nil || bytes.Equal(value, stored.Value) {
+			return nil, err
+		}
+		record.Value, err = encodeEntry(json.RawMessage(value))
+		return record, err
+	})
 }
 
 func decodeEntry[T any](stored entry) (value T, found bool) {

@@ -91,11 +91,14 @@ func (m *Manager) workProcessor(ctx context.Context, d job.Definition) {
 }
 
 func (m *Manager) cleanUpProcessor(ctx context.Context, d job.Definition) error {
-	err := errors.Join(m.lake.PurgeProcessor(ctx, d.View, d.Number), m.lake.Group(d.View, d.Number).Output().Delete(ctx), m.processors.Forget(ctx, d.Name()))
-	if m.processorDir != "" {
-		err = errors.Join(err, os.RemoveAll(filepath.Join(m.processorDir, d.Name())))
+	return errors.Join(m.lake.PurgeProcessor(ctx, d.View, d.Number), m.lake.Group(d.View, d.Number).Output().Delete(ctx), m.processors.Forget(ctx, d.Name()))
+}
+
+func (m *Manager) removeCaches(d job.Definition) error {
+	if d.Processor == nil || m.processorDir == "" {
+		return nil
 	}
-	return err
+	return os.RemoveAll(filepath.Join(m.processorDir, d.Name()))
 }
 
 // processorsBeneath returns the Go processors whose output a version reads. A processor reads its own.

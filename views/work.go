@@ -42,14 +42,22 @@ func (m *Manager) workOn(ctx context.Context, board streams.Board[job.Report], d
 		if last.ID != definition.ID {
 			last = job.Report{ID: definition.ID}
 		}
-		last.Revision, last.State, last.Fault = definition.Revision, state, fault
+		last.Revision, last.State, last.Fault, last.Generation = definition.Revision, state, fault, 0
 		return last
 	}
-	board.Work(ctx, definition.Name(), func(ctx context.Context, reporter *streams.Reporter[job.Report]) error {
-		if definition.Paused {
-			return reporter.Idle(ctx, report(job.Paused, ""))
-		}
+	attempt := func(ctx context.Context, reporter *streams.Reporter[job.Report]) error {
 		return run(ctx, job.Job{Lake: m.lake, Warehouse: m.warehouse, Budget: &m.budget, Metrics: m.metrics, Alarm: &m.alarm, Definition: definition, Reporter: reporter})
+	}
+	if !definition.Paused {
+		board.Help = func(ctx context.Context) error { return attempt(ctx, nil) }
+	}
+	board.Work(ctx, definition.Name(), func(ctx context.Context, reporter *streams.Reporter[job.Report]) error {
+		if !definition.Paused {
+			return attempt(ctx, reporter)
+		}
+		// Kafka's tools reset only a group that has no members.
+		m.lake.Group(definition.View, definition.Number).Empty(ctx)
+		return reporter.Idle(ctx, report(job.Paused, ""))
 	}, func(err error) job.Report {
 		m.metrics.Errors.WithLabelValues(definition.Name()).Inc()
 		return report(job.Held, err.Error())
@@ -60,11 +68,13 @@ func (m *Manager) workOn(ctx context.Context, board streams.Board[job.Report], d
 func (m *Manager) cleanUp(ctx context.Context, definition job.Definition) {
 	m.metrics.Forget(definition.Name())
 	m.inputs.Delete(definition.ID)
-	var err error
-	if definition.Processor != nil {
-		err = m.cleanUpProcessor(ctx, definition)
-	}
-	err = errors.Join(err, m.lake.Group(definition.View, definition.Number).Delete(ctx), m.lake.ForgetChecks(ctx, definition.ID), m.board.Forget(ctx, definition.Name()))
+	defined := func() bool { _, exists := m.jobs()[definition.Name()]; return exists }
+	err := errors.Join(m.removeCaches(definition), m.board.Retire(ctx, definition.Name(), defined, func() (err error) {
+		if definition.Processor != nil {
+			err = m.cleanUpProcessor(ctx, definition)
+		}
+		return errors.Join(err, m.lake.Group(definition.View, definition.Number).Delete(ctx), m.lake.ForgetChecks(ctx, definition.ID))
+	}))
 	if err != nil && ctx.Err() == nil {
 		m.lake.Logger().Warn("cannot clean up after a dropped view", "view", definition.Name(), "error", err)
 	}

@@ -59,8 +59,6 @@ func (s *Service) definitionRoutes(routes huma.API) {
 		return lakefile.Schema(), nil
 	})
 	line := routes.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Progress](), true, "")
-	// Two runs at once would each act on a plan that the other makes untrue.
-	turn := make(chan struct{}, 1)
 	huma.Register(routes, huma.Operation{
 		OperationID: "apply", Method: http.MethodPost, Path: Prefix + "/apply", Summary: "Bring the lake to what a definitions file says",
 		Description:  "The answer is JSON lines: the plan, and then one line for each step as it is done. A plan with errors has no steps.",
@@ -68,18 +66,18 @@ func (s *Service) definitionRoutes(routes huma.API) {
 		Responses:    map[string]*huma.Response{"200": {Description: "Progress", Content: map[string]*huma.MediaType{"application/x-ndjson": {Schema: line}}}},
 	}, func(ctx context.Context, in *struct{ Body Application }) (*huma.StreamResponse, error) {
 		return streamLines(func(out lines) error {
-			if !in.Body.DryRun {
-				select {
-				case turn <- struct{}{}:
-					defer func() { <-turn }()
-				case <-ctx.Done():
-					return nil
-				}
-			}
-			s.apply(ctx, in.Body, func(progress Progress) {
+			tell := func(progress Progress) {
 				out.encode(progress)
 				out.send()
-			})
+			}
+			run := func(ctx context.Context) error { s.apply(ctx, in.Body, tell); return nil }
+			if in.Body.DryRun {
+				return run(ctx)
+			}
+			// Two runs at once would each act on a plan that the other makes untrue.
+			if err := s.Lake.Exclusively(ctx, "apply", run); err != nil {
+				tell(Progress{Error: asHTTP(err).Error()})
+			}
 			return nil
 		}), nil
 	})

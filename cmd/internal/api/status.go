@@ -19,6 +19,7 @@ const pingTimeout = 3 * time.Second
 type Status struct {
 	OK       bool                  `json:"ok" doc:"False if anything has a fault"`
 	Servers  []Server              `json:"servers"`
+	Nodes    []streams.Node        `json:"nodes" doc:"Empty while Kafka cannot say"`
 	Sources  []connectors.Status   `json:"sources"`
 	Views    []views.Status        `json:"views"`
 	Archive  streams.ArchiveStatus `json:"archive"`
@@ -62,12 +63,29 @@ func (s Status) Faults() []string {
 }
 
 func (s *Service) status(ctx context.Context) Status {
-	status := Status{Servers: s.Servers(ctx), Sources: s.Sources.List(), Views: s.withStaleness(s.Views.List())}
+	nodes := make(chan []streams.Node)
+	go func() { nodes <- s.nodes(ctx) }()
+	status := Status{Servers: s.Servers(ctx), Nodes: <-nodes, Sources: s.Sources.List(), Views: s.withStaleness(s.Views.List())}
 	status.Warnings = slices.Concat(s.Warnings, s.Views.Warnings())
+	if fault := s.Lake.Membership(); fault != nil && len(status.Nodes) > 0 {
+		status.Warnings = append(status.Warnings, fmt.Sprintf("node %s runs no jobs: %s", s.Lake.Node(), fault))
+	}
 	status.Archive = s.Lake.Archive().Status()
 	status.Verified = s.Checks()
 	status.OK = len(status.Faults()) == 0
 	return status
+}
+
+func (s *Service) nodes(ctx context.Context) []streams.Node {
+	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	defer cancel()
+	// The fault of Kafka says why there are none.
+	nodes, err := s.Lake.Nodes(ctx)
+	if err != nil {
+		return []streams.Node{}
+	}
+	s.Lake.AddPartitions(ctx, nodes)
+	return nodes
 }
 
 // Servers asks each server whether it is there.

@@ -31,6 +31,7 @@ func (f *serverFlags) addTo(c *cobra.Command, folder string) {
 	flags.StringVar(&f.Lake.RegistryCAFile, "schema-registry-ca", "", "PEM file of the authorities that sign that registry's certificate (default the system's)")
 	flags.StringVar(&f.Lake.ArchiveURL, "archive", "", "file:// or s3:// URL that gets every change, for history and restore")
 	flags.DurationVar(&f.Lake.ArchiveInterval, "archive-interval", 0, "time between two copies to the archive, and so the most that a lost Kafka takes with it (default 1m)")
+	flags.StringVar(&f.Lake.Node, "node", "", "a name of its own, which it keeps across restarts (default a random one, kept in --data)")
 	flags.StringVar(&f.Lake.Prefix, "prefix", "", "put before every Kafka name, so that lakes can share a cluster")
 	flags.IntVar(&f.Lake.Settings.Partitions, "partitions", 0, "partitions of each ledger topic, for a new lake (default 4)")
 	flags.DurationVar(&f.Lake.Settings.CompactionLag, "compaction-lag", 0, "how long every change stays readable, for a new lake (default 168h)")

@@ -3,7 +3,9 @@ package cli
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,7 +18,7 @@ import (
 
 func statusCommand() *cobra.Command {
 	var check bool
-	c := reporting("status", "Show each source, table and view, with the cause and cure of any fault", "datasponge status --check",
+	c := reporting("status", "Show each source, table, view and node, with the cause and cure of any fault", "datasponge status --check",
 		func(ctx context.Context, _ []string) (api.Status, error) {
 			return call[api.Status](ctx, http.MethodGet, "/status", nil)
 		}, showStatus, func(status api.Status) error {
@@ -55,6 +57,7 @@ func showStatus(status api.Status) {
 		say("")
 		showViews(status.Views)
 	}
+	showNodes(status.Nodes)
 	if archive := status.Archive; archive.LagChanges > 0 {
 		say("\nThe archive at %s is %s and up to %s behind.", archive.URL, count(archive.LagChanges, "change"), seconds(archive.LagSeconds))
 	} else if archive.URL != "" && archive.Fault == "" {
@@ -62,6 +65,23 @@ func showStatus(status api.Status) {
 	}
 	showVerified(status.Verified)
 	showNotes(status)
+}
+
+// showNodes says nothing of a lake that has one.
+func showNodes(nodes []streams.Node) {
+	if len(nodes) < 2 {
+		return
+	}
+	rows := [][]string{{"NODE", "HOST", "VERSION", "PARTITIONS", "JOBS"}}
+	for _, node := range nodes {
+		partitions := 0
+		for _, claims := range node.Partitions {
+			partitions += len(claims)
+		}
+		rows = append(rows, []string{node.Name, node.Host, node.Version, strconv.Itoa(partitions), strings.Join(node.Jobs, " ")})
+	}
+	say("")
+	printTable(rows)
 }
 
 func showVerified(checks []streams.Check) {
@@ -87,6 +107,14 @@ func showNotes(status api.Status) {
 	for _, warning := range append(status.Archive.Gaps, status.Archive.Warning) {
 		if warning != "" {
 			notes = append(notes, "Warning: "+warning)
+		}
+	}
+	for _, node := range status.Nodes {
+		for _, warning := range node.Warnings {
+			notes = append(notes, fmt.Sprintf("Warning: node %s: %s", node.Name, warning))
+		}
+		for _, job := range slices.Sorted(maps.Keys(node.Troubles)) {
+			notes = append(notes, fmt.Sprintf("Warning: node %s cannot help with %s: %s", node.Name, job, node.Troubles[job]))
 		}
 	}
 	for _, source := range status.Sources {

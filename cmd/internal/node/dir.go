@@ -31,7 +31,11 @@ func claimDir(config *Config) (unlock func(), err error) {
 	} else if !locked {
 		return nil, fmt.Errorf("another server is using %s; stop it, or choose another folder with --data", config.Dir)
 	}
-	config.Lake.Node, err = remembered(filepath.Join(config.Dir, "node"), "datasponge-"+rand.Text()[:10], nodeName, config.Lake.Logger)
+	if config.Lake.Node == "" {
+		config.Lake.Node, err = remembered(filepath.Join(config.Dir, "node"), "datasponge-"+rand.Text()[:10], nodeName, config.Lake.Logger)
+	} else if !nodeName(config.Lake.Node) {
+		err = fmt.Errorf("%.300q is no name for a node; give --node up to 249 letters, digits, dots, dashes and underscores", config.Lake.Node)
+	}
 	if keyFile := filepath.Join(config.Dir, "key"); err == nil && config.Lake.Key == "" {
 		config.Lake.Key, err = remembered(keyFile, rand.Text()+rand.Text(), longEnough, config.Lake.Logger)
 		if !config.OwnsKey {

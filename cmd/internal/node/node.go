@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/data-sponge/datasponge/cmd/internal/api"
+	"github.com/data-sponge/datasponge/cmd/internal/build"
 	"github.com/data-sponge/datasponge/connectors"
 	"github.com/data-sponge/datasponge/streams"
 	"github.com/data-sponge/datasponge/views"
@@ -17,6 +18,9 @@ import (
 // stopTimeout leaves time, within the 10 s that a stop may take, for a local Kafka and Postgres.
 // Giving up on a job is as safe as a kill.
 const stopTimeout = 4 * time.Second
+
+// handOverTimeout leaves the other nodes most of the 5 s that a hand-over may take.
+const handOverTimeout = 1500 * time.Millisecond
 
 // archiveTimeout is how much longer a stop may take to complete the archive.
 const archiveTimeout = 20 * time.Second
@@ -73,7 +77,7 @@ func (n *Node) Run(ctx context.Context, config Config) error {
 }
 
 func (n *Node) run(ctx context.Context, config Config) error {
-	config.Lake.Logger = n.logger
+	config.Lake.Logger, config.Lake.Version = n.logger, build.Version()
 	unlock, err := claimDir(&config)
 	if err != nil {
 		return err
@@ -107,14 +111,18 @@ func (n *Node) run(ctx context.Context, config Config) error {
 	viewJobs.Go(func() { service.Views.Run(ctx) })
 	jobs.Go(func() { lake.Archive().Run(ctx) })
 	if config.VerifyEvery > 0 {
-		jobs.Go(func() { service.VerifyEvery(ctx, config.VerifyEvery) })
+		jobs.Go(func() {
+			lake.Own(ctx, "verify", func(ctx context.Context) { service.VerifyEvery(ctx, config.VerifyEvery) })
+		})
 	}
-	n.front.metrics.MustRegister(gauges{service}, verifyGauges{service})
+	n.front.metrics.MustRegister(gauges{service}, verifyGauges{service}, nodeGauges{lake})
 	n.front.serve(service)
 	n.logger.Info("ready", "url", n.URL(), "lake", lake.ID())
 	if config.Ready != nil {
 		config.Ready()
 	}
+	<-ctx.Done()
+	handOver(lake, &jobs, &viewJobs)
 	jobs.Wait()
 	completing, cancel := context.WithTimeout(context.WithoutCancel(ctx), archiveTimeout)
 	defer cancel()
@@ -129,6 +137,22 @@ func (n *Node) run(ctx context.Context, config Config) error {
 		}
 	}
 	return nil
+}
+
+// handOver leaves the lake once the jobs have stopped. One that is slow to is fenced by its next owner.
+func handOver(lake *streams.Lake, jobs ...*sync.WaitGroup) {
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for _, group := range jobs {
+			group.Wait()
+		}
+	}()
+	select {
+	case <-stopped:
+	case <-time.After(handOverTimeout):
+	}
+	lake.Leave()
 }
 
 // openLake waits for Kafka. It returns neither a lake nor an error if ctx ends first.

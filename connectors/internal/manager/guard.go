@@ -28,7 +28,9 @@ type guardReport struct {
 // loop nor Kafka, since it matters most when those have stopped.
 func (m *Manager) guard(ctx context.Context, source definition.Source) {
 	var overrun []string
-	m.guards.Work(ctx, source.Name, func(ctx context.Context, reporter *streams.Reporter[guardReport]) error {
+	guards := m.guards
+	guards.Regardless = true
+	guards.Work(ctx, source.Name, func(ctx context.Context, reporter *streams.Reporter[guardReport]) error {
 		if !source.MayUseLog() {
 			return reporter.Idle(ctx, guardReport{})
 		}

@@ -96,7 +96,10 @@ func (m *Manager) work(ctx context.Context, source definition.Source) {
 // cleanUp runs once a removed source's job has stopped. Forgetting its report tells Remove so.
 func (m *Manager) cleanUp(ctx context.Context, source definition.Source) {
 	m.metrics.Forget(source.Name)
-	if err := errors.Join(m.rows.Forget(ctx, source.Name), m.lake.ForgetChecks(ctx, source.ID), m.guards.Forget(ctx, source.Name), m.board.Forget(ctx, source.Name)); err != nil && ctx.Err() == nil {
+	defined := func() bool { _, exists := m.sources.Get(source.Name); return exists }
+	if err := errors.Join(m.rows.Forget(ctx, source.Name), m.board.Retire(ctx, source.Name, defined, func() error {
+		return errors.Join(m.lake.ForgetChecks(ctx, source.ID), m.guards.Forget(ctx, source.Name))
+	})); err != nil && ctx.Err() == nil {
 		m.lake.Logger().Warn("cannot clean up after a removed source", "source", source.Name, "error", err)
 	}
 }

@@ -97,6 +97,13 @@ func (b *Bucket) explain(doing, key string, err error) error {
 
 // put returns once the content would survive a power cut. With once, it fails if the key exists.
 func (b *Bucket) put(ctx context.Context, key string, content []byte, once bool) error {
+	if once && b.url.Scheme == "file" {
+		return b.putFileOnce(ctx, key, content)
+	}
+	return b.write(ctx, key, content, once)
+}
+
+func (b *Bucket) write(ctx context.Context, key string, content []byte, once bool) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	var file *os.File

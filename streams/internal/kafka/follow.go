@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -150,12 +151,25 @@ func (f *Follower) Refusal() error {
 var ErrRefused = errors.New("unreadable record")
 
 // Sync returns once the mirror has all that was committed when Sync was called.
-func (f *Follower) Sync(ctx context.Context) error {
+func (f *Follower) Sync(ctx context.Context) error { return f.reach(ctx, f.cluster.Ends) }
+
+// SyncSettled is Sync, but does not wait for a transaction that is open or just ending.
+// It will do where each writer waits to see its own commit.
+func (f *Follower) SyncSettled(ctx context.Context) error { return f.reach(ctx, f.cluster.StableEnds) }
+
+// SyncTo returns once the mirror has all that lies before an offset.
+func (f *Follower) SyncTo(ctx context.Context, offset int64) error {
+	return f.reach(ctx, func(context.Context, string) ([]int64, error) {
+		return slices.Repeat([]int64{offset}, int(f.partition)+1), nil
+	})
+}
+
+func (f *Follower) reach(ctx context.Context, endsOf func(context.Context, string) ([]int64, error)) error {
 	topic, err := f.cluster.Topic(ctx, f.topic, "")
 	if err != nil {
 		return err
 	}
-	ends, err := f.cluster.Ends(ctx, f.topic)
+	ends, err := endsOf(ctx, f.topic)
 	if err != nil {
 		return err
 	}

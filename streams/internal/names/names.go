@@ -68,6 +68,9 @@ func (n Namer) Schemas() string { return n.join(ownTopics, "schemas") }
 // Control names the topic on which jobs are asked and report.
 func (n Namer) Control() string { return n.join(ownTopics, "control") }
 
+// Nodes names the consumer group whose members are the lake's nodes.
+func (n Namer) Nodes() string { return n.join(ownTopics, "nodes") }
+
 // Checkpoints names a source's checkpoint topic. Each source has its own, because one
 // open transaction hides all later records of a partition from committed readers.
 func (n Namer) Checkpoints(source string) string {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,9 +35,11 @@ type Record struct {
 
 // A Handler takes a group's records, and stores its own offsets with their effects.
 type Handler interface {
-	// Begin starts a session, before any Record. It returns the next offset for each partition
-	// of each topic. Call release once an offset is stored, so that the group mirrors it.
-	Begin(ctx context.Context, release func(topic string, partition int32, next int64)) (map[string][]int64, error)
+	// Begin starts a session in which this node has the claimed partitions of every topic, and ctx ends with it.
+	// It returns the next offset for each partition of each topic. Call release once an offset is stored, so that the group mirrors it.
+	Begin(ctx context.Context, claims []int32, release func(topic string, partition int32, next int64)) (map[string][]int64, error)
+	// End comes after a session's last Record, and before its partitions go to other nodes.
+	End()
 	// Record takes one record, and may block. Partitions call it concurrently.
 	Record(ctx context.Context, record Record) error
 }
@@ -46,6 +49,8 @@ type Group struct {
 	Brokers []string
 	Name    string
 	Topics  []string
+	// Partitions is how many each topic must have.
+	Partitions int
 	// Node is this member's lasting name. A killed node that comes back takes its own place
 	// at once, where a new member would wait for the old one's session to time out.
 	Node   string
@@ -90,7 +95,7 @@ func Run(ctx context.Context, group Group, handler Handler) (err error) {
 		goka.WithConsumerSaramaBuilder(func([]string, string) (sarama.Consumer, error) { return sarama.NewConsumerFromClient(client) }),
 		goka.WithConsumerGroupBuilder(func(_ []string, name, _ string) (sarama.ConsumerGroup, error) {
 			members, err := sarama.NewConsumerGroupFromClient(name, client)
-			return &seekingGroup{ConsumerGroup: members, handler: handler, fail: fail}, err
+			return &seekingGroup{ConsumerGroup: members, handler: handler, partitions: group.Partitions, fail: fail}, err
 		}),
 	)
 	if err == nil {
@@ -107,6 +112,8 @@ func settings(node string) *sarama.Config {
 	config.ClientID = "datasponge"
 	config.Version = sarama.V3_1_0_0
 	config.Net.DialTimeout = 5 * time.Second
+	// This ends the wait on a connection that has gone silent. A join, which waits for the other members, must take less.
+	config.Net.ReadTimeout, config.Net.WriteTimeout = 20*time.Second, 20*time.Second
 	config.Metadata.Full = false
 	// A broker that auto-creates would bring a deleted ledger topic back with the wrong settings.
 	config.Metadata.AllowAutoTopicCreation = false
@@ -116,6 +123,9 @@ func settings(node string) *sarama.Config {
 	// Sarama would silently restart from offset 0.
 	config.Consumer.Group.ResetInvalidOffsets = false
 	config.Consumer.Group.InstanceId = node
+	config.Consumer.Group.Session.Timeout, config.Consumer.Group.Rebalance.Timeout = 10*time.Second, 12*time.Second
+	// The others hear at their next heartbeat that a node has come or gone.
+	config.Consumer.Group.Heartbeat.Interval = 2 * time.Second
 	config.Consumer.Group.Rebalance.Retry.Backoff = 100 * time.Millisecond
 	config.Consumer.Group.Rebalance.Retry.Max = 30
 	config.Consumer.Fetch.Default = 256 << 10
@@ -127,9 +137,10 @@ func settings(node string) *sarama.Config {
 // seekingGroup starts each session from the handler's offsets.
 type seekingGroup struct {
 	sarama.ConsumerGroup
-	handler Handler
-	fail    context.CancelCauseFunc
-	watch   sync.Once
+	handler    Handler
+	partitions int
+	fail       context.CancelCauseFunc
+	watch      sync.Once
 }
 
 // Errors gives Goka nothing to read: it would only log them, and a partition that had stopped
@@ -141,18 +152,23 @@ func (g *seekingGroup) Consume(ctx context.Context, topics []string, inner saram
 	g.watch.Do(func() {
 		go func() {
 			for err := range g.ConsumerGroup.Errors() {
-				if !errors.Is(err, sarama.ErrRebalanceInProgress) {
+				if !isRebalance(err) {
 					g.fail(fmt.Errorf("read from Kafka: %w", err))
 				}
 			}
 		}()
 	})
 	for ctx.Err() == nil {
-		if err := g.ConsumerGroup.Consume(ctx, topics, &seekingSession{ConsumerGroupHandler: inner, group: g}); err != nil {
+		if err := g.ConsumerGroup.Consume(ctx, topics, &seekingSession{ConsumerGroupHandler: inner, group: g}); err != nil && !isRebalance(err) {
 			return err
 		}
 	}
 	return nil
+}
+
+// isRebalance reports whether an error only says that the session is over, and that the next must be joined.
+func isRebalance(err error) bool {
+	return errors.Is(err, sarama.ErrRebalanceInProgress) || errors.Is(err, sarama.ErrIllegalGeneration) || errors.Is(err, sarama.ErrUnknownMemberId)
 }
 
 type seekingSession struct {
@@ -165,16 +181,24 @@ type seekingSession struct {
 
 func (s *seekingSession) Setup(session sarama.ConsumerGroupSession) error {
 	release := func(topic string, partition int32, next int64) { session.MarkOffset(topic, partition, next, Mark) }
-	offsets, err := s.group.handler.Begin(session.Context(), release)
-	if err != nil {
+	var claims []int32
+	for topic, partitions := range session.Claims() {
+		if claims = partitions; len(claims) > 0 && int(slices.Max(claims)) >= s.group.partitions {
+			return fmt.Errorf("topic %s has more partitions than the lake; delete the topic, and it is filled again from its source", topic)
+		}
+	}
+	offsets, err := s.group.handler.Begin(session.Context(), claims, release)
+	if session.Context().Err() != nil {
+		return sarama.ErrRebalanceInProgress
+	} else if err != nil {
 		return err
 	}
 	s.allClaimed = make(chan struct{})
 	for topic, partitions := range session.Claims() {
 		s.unclaimed.Add(int32(len(partitions)))
 		for _, partition := range partitions {
-			if int(partition) >= len(offsets[topic]) {
-				return fmt.Errorf("topic %s has more partitions than the lake; delete the topic, and it is filled again from its source", topic)
+			if offsets[topic] == nil {
+				return fmt.Errorf("the group gave this node topic %s, which it no longer reads", topic)
 			}
 			// ResetOffset only moves back, and MarkOffset only forward.
 			session.ResetOffset(topic, partition, offsets[topic][partition], Mark)
@@ -182,6 +206,11 @@ func (s *seekingSession) Setup(session sarama.ConsumerGroupSession) error {
 		}
 	}
 	return s.ConsumerGroupHandler.Setup(unmarkedSession{session})
+}
+
+func (s *seekingSession) Cleanup(session sarama.ConsumerGroupSession) error {
+	defer s.group.handler.End()
+	return s.ConsumerGroupHandler.Cleanup(session)
 }
 
 // ConsumeClaim holds the first fetch back until it can name every partition. One that joined

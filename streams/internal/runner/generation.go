@@ -55,11 +55,19 @@ func (r *run) digest() string {
 	return hex.EncodeToString(sum.Sum(nil)[:16])
 }
 
-// prepare finds the generation and its marks, and starts a new one if the stored one cannot go on.
-func (r *run) prepare(ctx context.Context) (err error) {
+func (r *run) register(ctx context.Context) (err error) {
 	shape := r.program.Output()
 	shape.Source, shape.Schema, shape.Name = "views", "views", r.Names.Source
-	if r.output, _, err = r.Lake.Registry().Register(ctx, r.Names.Subject(), shape); err != nil {
+	r.output, _, err = r.Lake.Registry().Register(ctx, r.Names.Subject(), shape)
+	return err
+}
+
+// prepare fences the last coordinator, finds the generation and its marks, and starts a new one if the stored one cannot go on.
+func (r *run) prepare(ctx context.Context) (err error) {
+	if r.checkpoints, err = r.Lake.NewWriter(ctx, r.Names.Source); err != nil {
+		return err
+	}
+	if err := r.register(ctx); err != nil {
 		return err
 	}
 	reason := "it is new"

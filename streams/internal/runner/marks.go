@@ -31,8 +31,9 @@ type mark struct {
 
 // marks mirrors the marks topic.
 type marks struct {
-	moved kafka.Signal
-	stop  context.CancelFunc
+	moved    kafka.Signal
+	stop     context.CancelFunc
+	follower *kafka.Follower
 
 	mu     sync.Mutex
 	latest []mark
@@ -46,8 +47,10 @@ func (r *run) followMarks(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	r.marks = &marks{stop: stop, latest: make([]mark, r.Partitions)}
 	follower := r.Cluster.NewFollower(r.topic(marksTopic), 0, r.marks, &r.marks.moved)
+	r.marks.follower = follower
 	r.background.Go(func() { _ = follower.Run(ctx) })
-	return follower.Sync(ctx)
+	// A killed worker's open transaction ends only when its partition is taken. Marks that lie after it come then.
+	return follower.SyncSettled(ctx)
 }
 
 // Reset keeps the marks: a re-created topic ends the generation, and until then they are still true.

@@ -5,8 +5,8 @@
 // and a mark with the offsets that were read. If we crash while record 41 is being counted, the
 // transaction aborts, the mark still says 41, and no count has it.
 //
-// A coordinator follows the marks, and writes ordinary checkpoints for the output table. To a view,
-// a processor is one more source.
+// The nodes share the partitions. On one of them a coordinator follows the marks, and writes ordinary checkpoints
+// for the output table. To a view, a processor is one more source.
 package runner
 
 import (
@@ -41,6 +41,7 @@ type Lake interface {
 // A History has one source's checkpoints.
 type History interface {
 	Sync(context.Context) error
+	Newest() checkpoint.Checkpoint
 	Find(tables []string, accept func(checkpoint.Checkpoint) bool) (checkpoint.Checkpoint, bool)
 }
 
@@ -59,7 +60,7 @@ type Task struct {
 	Dir string
 	// Unanswered returns the newest request to catch up, and whether it needs an answer.
 	Unanswered func() (ticket int64, unanswered bool)
-	// Report is given the ticket that it answers, or 0.
+	// Report is given the ticket that it answers, or 0. A node without one only takes a share of the partitions.
 	Report func(ticket int64, state State)
 }
 
@@ -90,7 +91,9 @@ type Runner struct {
 	Names   names.Processor
 	Group   Group
 	// History fails for a source that the lake lacks.
-	History    func(source string) (History, error)
+	History func(source string) (History, error)
+	// Own has the processor's own checkpoints.
+	Own        History
 	Partitions int
 	Keep       kafka.Compaction
 }
@@ -118,7 +121,6 @@ type run struct {
 	generation
 	checkpoints *checkpoint.Writer
 	output      *schemas.Codec
-	producers   []*kafka.Transactor
 	marks       *marks
 	// background has what must end before the run has.
 	background sync.WaitGroup
@@ -133,10 +135,11 @@ func (r *Runner) runOnce(ctx context.Context) (err error) {
 	if current.plan, err = r.plan(ctx); err != nil {
 		return err
 	}
-	if err := current.fence(ctx); err != nil {
-		return err
+	begin, oversee := current.prepare, func(ctx context.Context) error { return newCoordinator(current).coordinate(ctx) }
+	if r.Report == nil {
+		begin, oversee = current.follow, current.awaitReplan
 	}
-	if err := current.prepare(ctx); err != nil {
+	if err := begin(ctx); err != nil {
 		return err
 	}
 	disk, err := openDisk(r.Dir, current.ID, r.Lake.Logger())
@@ -146,56 +149,13 @@ func (r *Runner) runOnce(ctx context.Context) (err error) {
 	defer func() { err = disk.close(err) }()
 
 	workers, ctx := errgroup.WithContext(ctx)
-	feed := make(handler, r.Partitions)
-	for number := range feed {
-		feed[number] = newWorker(current, number, graph.NewStore(disk.db, number))
-		workers.Go(func() error { return feed[number].work(ctx) })
-	}
-	workers.Go(func() error { return r.Group.Run(ctx, append(current.inputTopics(), current.topic(loopTopic)), feed) })
-	workers.Go(func() error { return newCoordinator(current).coordinate(ctx) })
+	share := &share{run: current, disk: disk, failed: make(chan error, r.Partitions)}
+	workers.Go(func() error {
+		defer share.End()
+		return r.Group.Run(ctx, append(current.inputTopics(), current.topic(loopTopic)), share)
+	})
+	workers.Go(func() error { return share.watch(ctx) })
+	workers.Go(func() error { return oversee(ctx) })
 	workers.Go(func() error { return disk.watch(ctx) })
 	return workers.Wait()
-}
-
-// fence ends every earlier owner's work, so that what we read next is final.
-func (r *run) fence(ctx context.Context) error {
-	var fencing errgroup.Group
-	r.producers = make([]*kafka.Transactor, r.Partitions)
-	for number := range r.producers {
-		fencing.Go(func() (err error) {
-			r.producers[number], err = r.Cluster.NewTransactor(ctx, r.Names.Transaction(number), r.Partitions)
-			return err
-		})
-	}
-	fencing.Go(func() (err error) {
-		r.checkpoints, err = r.Lake.NewWriter(ctx, r.Names.Source)
-		return err
-	})
-	return fencing.Wait()
-}
-
-// A handler passes the group's records to the worker of their partition.
-type handler []*worker
-
-func (h handler) Begin(_ context.Context, release func(topic string, partition int32, next int64)) (map[string][]int64, error) {
-	offsets := map[string][]int64{}
-	for _, w := range h {
-		w.release.Store(&release)
-		committed := w.marks.of(w.number)
-		for _, topic := range append(w.inputTopics(), w.topic(loopTopic)) {
-			offsets[topic] = append(offsets[topic], committed.Read[topic])
-		}
-	}
-	return offsets, nil
-}
-
-func (h handler) Record(ctx context.Context, record processor.Record) error {
-	w := h[record.Partition]
-	select {
-	case w.records <- record:
-	case <-w.stopped:
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -16,6 +15,7 @@ import (
 	"github.com/data-sponge/datasponge/schemas"
 	"github.com/data-sponge/datasponge/streams/internal/decode"
 	"github.com/data-sponge/datasponge/streams/internal/graph"
+	"github.com/data-sponge/datasponge/streams/internal/kafka"
 	"github.com/data-sponge/datasponge/streams/internal/processor"
 )
 
@@ -35,20 +35,22 @@ type worker struct {
 	store     *graph.Store
 	partition *graph.Partition
 	// topics and readers are in the order of the inputs.
-	topics  []string
-	readers []*decode.Reader
-	records chan processor.Record
-	stopped chan struct{}
-	release atomic.Pointer[func(topic string, partition int32, next int64)]
+	topics   []string
+	readers  []*decode.Reader
+	records  chan processor.Record
+	stopped  chan struct{}
+	producer *kafka.Transactor
+	release  func(topic string, partition int32, next int64)
 	// mark is the one that the open batch will commit.
 	mark mark
 	loop string
 }
 
-func newWorker(r *run, number int, store *graph.Store) *worker {
+func newWorker(r *run, number int, store *graph.Store, producer *kafka.Transactor, release func(string, int32, int64)) *worker {
 	w := &worker{
 		run: r, number: number, store: store, partition: graph.NewPartition(r.program, store, r.Partitions), topics: r.inputTopics(),
 		records: make(chan processor.Record, queuedRecords), stopped: make(chan struct{}), mark: r.marks.of(number), loop: r.topic(loopTopic),
+		producer: producer, release: release,
 	}
 	for _, table := range r.program.Tables {
 		w.readers = append(w.readers, decode.NewReader(r.Lake.Registry(), table.Columns))
@@ -107,7 +109,6 @@ func (w *worker) gather(ctx context.Context) error {
 }
 
 func (w *worker) take(ctx context.Context, record processor.Record) error {
-	// A new session of the group starts from the last commit, and repeats what the open batch has.
 	if record.Offset < w.mark.Read[record.Topic] {
 		return nil
 	}
@@ -137,8 +138,7 @@ func (w *worker) commit(ctx context.Context) error {
 	if err := w.produce(ctx, effects); err != nil {
 		return err
 	}
-	producer := w.producers[w.number]
-	ends, err := producer.Flush(ctx)
+	ends, err := w.producer.Flush(ctx)
 	if err != nil {
 		return err
 	}
@@ -147,16 +147,14 @@ func (w *worker) commit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := producer.Produce(ctx, &kgo.Record{Topic: w.topic(marksTopic), Key: []byte(strconv.Itoa(w.number)), Value: encoded}); err != nil {
+	if err := w.producer.Produce(ctx, &kgo.Record{Topic: w.topic(marksTopic), Key: []byte(strconv.Itoa(w.number)), Value: encoded}); err != nil {
 		return err
 	}
-	if err := producer.Commit(ctx); err != nil {
+	if err := w.producer.Commit(ctx); err != nil {
 		return err
 	}
-	if release := w.release.Load(); release != nil {
-		for topic, next := range w.mark.Read {
-			(*release)(topic, int32(w.number), next)
-		}
+	for topic, next := range w.mark.Read {
+		w.release(topic, int32(w.number), next)
 	}
 	return w.stamp(w.mark.Table, w.mark.Time)
 }
@@ -181,7 +179,7 @@ func (w *worker) checkInputs(ctx context.Context) error {
 func (w *worker) produce(ctx context.Context, effects graph.Effects) (err error) {
 	send := func(topic string, partition int, key, value []byte) {
 		if err == nil {
-			err = w.producers[w.number].Produce(ctx, &kgo.Record{Topic: topic, Partition: int32(partition), Key: key, Value: value})
+			err = w.producer.Produce(ctx, &kgo.Record{Topic: topic, Partition: int32(partition), Key: key, Value: value})
 		}
 	}
 	for to, parcels := range effects.Parcels {

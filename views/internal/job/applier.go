@@ -47,6 +47,8 @@ type applier struct {
 	restUntil, nextRefresh, nextInspection, reported time.Time
 	// nextProbe is when to look for gaps. It is zero while staging moves, or has nothing to reach.
 	nextProbe time.Time
+	// poll is how long it last waited for other nodes to stage.
+	poll time.Duration
 }
 
 // A request is a `wait` that has not been answered.
@@ -135,6 +137,10 @@ func (a *applier) step(ctx context.Context) (time.Duration, error) {
 	if err := a.heedMeetings(ctx); err != nil {
 		return 0, err
 	}
+	poll, err := a.hearFromHelpers(ctx)
+	if err != nil {
+		return 0, err
+	}
 	applied, err := a.applyNext(ctx)
 	if err == nil && !applied {
 		err = a.passOverGaps(ctx)
@@ -148,6 +154,8 @@ func (a *applier) step(ctx context.Context) (time.Duration, error) {
 	// A later request may have come while the last one was being served.
 	case applied || unanswered && a.request == nil:
 		return 0, nil
+	case poll > 0:
+		return poll, nil
 	case !published || !a.state.Loaded || !covers(a.state.Applied, a.newest):
 		return reportPace, nil
 	case a.needsRefreshing() || a.state.Behind:

@@ -61,6 +61,8 @@ type Report struct {
 	Fault    string   `json:"fault,omitempty"`
 	Strategy string   `json:"strategy,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Generation is that of the private state which other nodes may stage into, or 0.
+	Generation int64 `json:"generation,omitempty"`
 	// Progress is the share of a load's records that is staged.
 	Progress float64 `json:"progress,omitempty"`
 	// CurrentAt is a time at which the applied offsets were the ledger's newest.

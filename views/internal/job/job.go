@@ -22,7 +22,8 @@ type Job struct {
 	Metrics    *Metrics
 	Alarm      *Alarm
 	Definition Definition
-	Reporter   *streams.Reporter[Report]
+	// Reporter is nil on a node that does not own the job.
+	Reporter *streams.Reporter[Report]
 }
 
 // A label says what a version's private state was built from. It is stored with that state.
@@ -50,8 +51,11 @@ type position struct {
 // errReplan ends a run whose inputs or stored state are no longer as it found them.
 var errReplan = errors.New("plan again")
 
-// Run keeps the version current until ctx ends or something fails.
+// Run keeps the version current, or helps its owner to, until ctx ends or something fails.
 func (j Job) Run(ctx context.Context) error {
+	if j.Reporter == nil {
+		return j.help(ctx)
+	}
 	forced := ""
 	for restarts := 0; ; restarts++ {
 		started := time.Now()
@@ -80,15 +84,19 @@ func (j Job) runOnce(ctx context.Context, forced string) error {
 	if err != nil {
 		return err
 	}
-	var tables []streams.TableState
-	var topics []string
-	for _, input := range inputs {
-		tables, topics = append(tables, input.State), append(topics, input.State.Topic)
-	}
+	tables := tablesOf(inputs)
 	state, built, err := j.prepare(ctx, planned, tables, forced)
 	if err != nil {
 		return err
 	}
+	workers, ctx := errgroup.WithContext(ctx)
+	stager := j.stage(ctx, workers, planned, tables, state)
+	workers.Go(func() error { return newApplier(j, planned, inputs, state, built, stager).run(ctx) })
+	return workers.Wait()
+}
+
+// stage starts this node's member of the version's group.
+func (j Job) stage(ctx context.Context, workers *errgroup.Group, planned *warehouse.Plan, tables []streams.TableState, state *warehouse.State) *stage.Stager {
 	name := j.Definition.Name()
 	stager := stage.New(stage.Config{
 		Lake: j.Lake, Warehouse: j.Warehouse, Budget: j.Budget, Plan: planned, Generation: state.Generation, Tables: tables, Staged: state.Staged,
@@ -97,13 +105,29 @@ func (j Job) runOnce(ctx context.Context, forced string) error {
 			j.Metrics.batches.WithLabelValues(name, "stage").Observe(took.Seconds())
 		},
 	})
-	workers, ctx := errgroup.WithContext(ctx)
-	workers.Go(func() error { return newApplier(j, planned, inputs, state, built, stager).run(ctx) })
+	var topics []string
+	for _, table := range tables {
+		topics = append(topics, table.Topic)
+	}
 	if len(topics) > 0 {
 		workers.Go(func() error { return stager.Run(ctx) })
 		workers.Go(func() error { return j.group().Run(ctx, topics, stager) })
 	}
-	return workers.Wait()
+	return stager
+}
+
+func tablesOf(inputs []Input) (tables []streams.TableState) {
+	for _, input := range inputs {
+		tables = append(tables, input.State)
+	}
+	return tables
+}
+
+func labelsOf(tables []streams.TableState) (labels []inputLabel) {
+	for _, table := range tables {
+		labels = append(labels, inputLabel{table.Topic, table.Epoch, table.KeySchema})
+	}
+	return labels
 }
 
 func (j Job) group() streams.Group {
@@ -116,10 +140,7 @@ func (j Job) group() streams.Group {
 
 // prepare returns the version's private state, made afresh if what is stored cannot go on.
 func (j Job) prepare(ctx context.Context, planned *warehouse.Plan, tables []streams.TableState, reason string) (*warehouse.State, label, error) {
-	wanted := label{Rebuilds: j.Definition.Rebuilds, Columns: planned.InputFingerprint(), Started: time.Now().UTC()}
-	for _, table := range tables {
-		wanted.Inputs = append(wanted.Inputs, inputLabel{table.Topic, table.Epoch, table.KeySchema})
-	}
+	wanted := label{Rebuilds: j.Definition.Rebuilds, Inputs: labelsOf(tables), Columns: planned.InputFingerprint(), Started: time.Now().UTC()}
 	state, err := j.Warehouse.OwnState(ctx, j.Definition.Spec())
 	if err != nil {
 		return nil, wanted, err

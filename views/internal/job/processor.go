@@ -45,18 +45,20 @@ func (v *Version) AddGrants(roles []string) {
 }
 
 // Process runs a version's Go code until ctx ends or something fails. dir is for this version alone.
+// A job with no reporter only takes a share of the partitions.
 func (j Job) Process(ctx context.Context, code *streams.Processor, dir string) error {
 	d := j.Definition
-	return j.Lake.Process(ctx, streams.ProcessorTask{
-		Processor: code, Label: fmt.Sprint(d.ID, " ", d.Rebuilds), Dir: dir,
-		Unanswered: func() (int64, bool) {
+	task := streams.ProcessorTask{Processor: code, Label: fmt.Sprint(d.ID, " ", d.Rebuilds), Dir: dir}
+	if j.Reporter != nil {
+		task.Unanswered = func() (int64, bool) {
 			ticket, unanswered := j.Reporter.Unanswered()
 			return int64(ticket), unanswered
-		},
-		Report: func(ticket int64, state streams.ProcessorState) {
+		}
+		task.Report = func(ticket int64, state streams.ProcessorState) {
 			j.Reporter.Answer(streams.Ticket(ticket), d.reportOf(state))
-		},
-	})
+		}
+	}
+	return j.Lake.Process(ctx, task)
 }
 
 func (d Definition) reportOf(state streams.ProcessorState) Report {

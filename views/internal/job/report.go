@@ -15,7 +15,7 @@ func (a *applier) report() bool {
 	}
 	report := Report{
 		ID: a.Definition.ID, Revision: a.Definition.Revision, State: Running, Fault: a.state.Failure,
-		Strategy: a.plan.Strategy, Warnings: a.plan.Warnings,
+		Strategy: a.plan.Strategy, Warnings: a.plan.Warnings, Generation: a.state.Generation,
 	}
 	if len(a.inputs) > 0 {
 		report.CurrentAt = oldest(a.currentAt)

@@ -2,11 +2,13 @@
 //
 // A batch and the offsets that it reaches commit in one transaction. If we crash just after
 // storing offset 41, Kafka's group may still say 38; the next session starts from the stored 42.
+// The nodes share a view's partitions, and of two that store offset 42 the second is refused.
 package stage
 
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -51,7 +53,9 @@ type Stager struct {
 	// next is where staged will be once every record that was taken is stored.
 	staged, next warehouse.Offsets
 	release      func(topic string, partition int32, next int64)
-	stopped      bool
+	// claims has the partition numbers that this node stages now.
+	claims  []int32
+	stopped bool
 }
 
 // New returns a stager. It stores nothing until Run is called.
@@ -81,7 +85,7 @@ func (s *Stager) Offsets() warehouse.Offsets {
 func (s *Stager) Busy() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return !maps.Equal(s.next, s.staged)
+	return !s.stopped && !maps.Equal(s.next, s.staged)
 }
 
 // Moved receives after Offsets has changed.
@@ -97,14 +101,6 @@ func ByTopic(tables []streams.TableState, offsets warehouse.Offsets) map[string]
 		}
 	}
 	return byTopic
-}
-
-// Begin starts a session from the stored offsets. Record passes over what it has already taken.
-func (s *Stager) Begin(_ context.Context, release func(string, int32, int64)) (map[string][]int64, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.release = release
-	return ByTopic(s.Tables, s.staged), nil
 }
 
 // Record adds one record to the batch, and blocks while the warehouse is behind.
@@ -223,7 +219,7 @@ func (s *Stager) stored(offsets warehouse.Offsets) {
 	defer s.mu.Unlock()
 	for partition, next := range offsets {
 		s.staged[partition] = next
-		if s.release != nil {
+		if slices.Contains(s.claims, partition.Number) {
 			s.release(s.Tables[partition.Input].Topic, partition.Number, next)
 		}
 	}
