@@ -1,6 +1,7 @@
 package schemas
 
 import (
+	"context"
 	"net/http"
 
 	"github.com/data-sponge/datasponge/schemas/internal/client"
@@ -22,3 +23,8 @@ type RegistryLog = server.Log
 // NewRegistryServer returns a schema registry for Avro with Confluent's HTTP API. Any number of servers may share
 // a log. Routes are relative to the handler's root, and it checks no credentials.
 func NewRegistryServer(log RegistryLog) http.Handler { return server.New(log) }
+
+// WithSubjects limits the registry request that has the context to the subjects that are allowed, and their schemas.
+func WithSubjects(ctx context.Context, allowed func(subject string) bool) context.Context {
+	return server.WithSubjects(ctx, allowed)
+}

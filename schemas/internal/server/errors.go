@@ -9,6 +9,7 @@ const (
 	codeWrongMethod           = 405
 	codeIncompatible          = 409
 	codeBodyTooLarge          = 413
+	codeForbidden             = 40301
 	codeSubjectNotFound       = 40401
 	codeVersionNotFound       = 40402
 	codeSchemaNotFound        = 40403

@@ -35,6 +35,9 @@ func withSchema(r *http.Request, answer func(*state, *storedSchema) any) func(*s
 		if err != nil {
 			return nil, err
 		}
+		if stored = allowedUses(r, stored); stored == nil {
+			return nil, refuse(codeSchemaNotFound, "Schema %d not found.", id)
+		}
 		return answer(st, stored), nil
 	}
 }

@@ -75,6 +75,9 @@ func (m methods) dispatch(r *http.Request) (any, error) {
 	if m[r.Method] == nil {
 		return nil, refuse(codeWrongMethod, "HTTP 405 Method Not Allowed")
 	}
+	if subject := subjectOf(r); subject != "" && !allows(r, subject) {
+		return nil, refuse(codeForbidden, "This token does not cover subject '%s'.", subject)
+	}
 	return m[r.Method](r)
 }
 

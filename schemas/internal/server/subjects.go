@@ -25,7 +25,7 @@ func (s *state) subjectNames(r *http.Request) []string {
 	for name, versions := range s.subjects {
 		// A subject is deleted once all of its versions are.
 		live := slices.ContainsFunc(versions, func(v *version) bool { return !v.deleted })
-		if strings.HasPrefix(name, prefix) && (live && show.live || !live && show.deleted) {
+		if strings.HasPrefix(name, prefix) && allows(r, name) && (live && show.live || !live && show.deleted) {
 			names = append(names, name)
 		}
 	}
