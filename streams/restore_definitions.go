@@ -42,6 +42,9 @@ func (r *restore) userDefinitions() []string {
 }
 
 func (r *restore) restoreDefinitions(ctx context.Context) error {
+	if err := r.chooseTokens(ctx); err != nil {
+		return err
+	}
 	var records []*kgo.Record
 	for _, key := range r.userDefinitions() {
 		var stored entry

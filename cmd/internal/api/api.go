@@ -47,7 +47,7 @@ func init() {
 	}
 }
 
-// Handler returns the routes under Prefix.
+// Handler returns the routes under Prefix, for requests that an access.Gate has admitted.
 func (s *Service) Handler() http.Handler {
 	config := huma.DefaultConfig("Data Sponge", build.Version())
 	config.OpenAPIPath = Prefix + "/openapi"
@@ -57,7 +57,8 @@ func (s *Service) Handler() http.Handler {
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
 	mux := http.NewServeMux()
-	routes := humago.New(mux, config)
+	routes := router{humago.New(mux, config), s}
+	routes.UseMiddleware(enforce(routes))
 	s.sourceRoutes(routes)
 	s.viewRoutes(routes)
 	s.lakeRoutes(routes)
@@ -66,7 +67,15 @@ func (s *Service) Handler() http.Handler {
 	s.definitionRoutes(routes)
 	s.historyRoute(routes)
 	s.restoreRoute(routes)
+	s.tokenRoutes(routes)
+	s.auditRoute(routes)
 	return mux
+}
+
+// A router lets route reach the service.
+type router struct {
+	huma.API
+	service *Service
 }
 
 // schemaName keeps apart the types of different rooms that share a name.
@@ -81,13 +90,22 @@ func schemaName(t reflect.Type, hint string) string {
 type reply[T any] struct{ Body T }
 
 // route adds an operation whose reply is JSON. endpoint is a method and a path below Prefix.
-func route[In, Out any](routes huma.API, id, endpoint, summary string, handle func(context.Context, *In) (Out, error)) {
+func route[In, Out any](routes huma.API, needs rule, id, endpoint, summary string, handle func(context.Context, *In) (Out, error)) {
 	method, below, _ := strings.Cut(endpoint, " ")
 	operation := huma.Operation{OperationID: id, Method: method, Path: Prefix + below, Summary: summary}
-	huma.Register(routes, operation, func(ctx context.Context, in *In) (*reply[Out], error) {
-		out, err := handle(ctx, in)
-		if err != nil {
-			return nil, asHTTP(err)
+	huma.Register(routes, needs.on(operation), func(ctx context.Context, in *In) (*reply[Out], error) {
+		var out Out
+		answer := func() (err error) {
+			if request, isNamed := any(in).(named); isNamed {
+				if err := request.check(ctx, routes.(router).service); err != nil {
+					return err
+				}
+			}
+			out, err = handle(ctx, in)
+			return outOfScope(ctx, err)
+		}
+		if err := recordIf(ctx, needs.changes, changeOf(id, in), answer); err != nil {
+			return nil, failure(ctx, err)
 		}
 		return &reply[Out]{out}, nil
 	})

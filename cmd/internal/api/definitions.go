@@ -4,14 +4,19 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"net/http"
 	"reflect"
+	"strings"
 	"sync/atomic"
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/data-sponge/datasponge/cmd/internal/access"
 	"github.com/data-sponge/datasponge/cmd/internal/apply"
 	"github.com/data-sponge/datasponge/cmd/internal/lakefile"
+	"github.com/data-sponge/datasponge/connectors"
+	"github.com/data-sponge/datasponge/views"
 )
 
 // An Application is a definitions file with all that it refers to. The server reads no file or variable of its own for it.
@@ -54,17 +59,17 @@ type Export struct {
 }
 
 func (s *Service) definitionRoutes(routes huma.API) {
-	route(routes, "export", "GET /export", "Show the sources and views as a definitions file", s.export)
-	route(routes, "export-schema", "GET /export/schema", "Show the JSON Schema of a definitions file", func(context.Context, *struct{}) (map[string]any, error) {
+	route(routes, readerLooks, "export", "GET /export", "Show the sources and views as a definitions file", s.export)
+	route(routes, readerLooks, "export-schema", "GET /export/schema", "Show the JSON Schema of a definitions file", func(context.Context, *struct{}) (map[string]any, error) {
 		return lakefile.Schema(), nil
 	})
 	line := routes.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Progress](), true, "")
-	huma.Register(routes, huma.Operation{
+	huma.Register(routes, editorMayEdit.on(huma.Operation{
 		OperationID: "apply", Method: http.MethodPost, Path: Prefix + "/apply", Summary: "Bring the lake to what a definitions file says",
 		Description:  "The answer is JSON lines: the plan, and then one line for each step as it is done. A plan with errors has no steps.",
 		MaxBodyBytes: 4 * lakefile.MaxTotalBytes,
 		Responses:    map[string]*huma.Response{"200": {Description: "Progress", Content: map[string]*huma.MediaType{"application/x-ndjson": {Schema: line}}}},
-	}, func(ctx context.Context, in *struct{ Body Application }) (*huma.StreamResponse, error) {
+	}), func(ctx context.Context, in *struct{ Body Application }) (*huma.StreamResponse, error) {
 		return streamLines(func(out lines) error {
 			tell := func(progress Progress) {
 				out.encode(progress)
@@ -76,7 +81,7 @@ func (s *Service) definitionRoutes(routes huma.API) {
 			}
 			// Two runs at once would each act on a plan that the other makes untrue.
 			if err := s.Lake.Exclusively(ctx, "apply", run); err != nil {
-				tell(Progress{Error: asHTTP(err).Error()})
+				tell(Progress{Error: failure(ctx, err).Error()})
 			}
 			return nil
 		}), nil
@@ -94,22 +99,44 @@ func (s *Service) apply(ctx context.Context, request Application, tell func(Prog
 		}
 		return err != nil
 	}
-	plan, err := apply.Prepare(ctx, s.Sources, s.Views, document, request.Prune)
+	if err := s.needDocument(ctx, document, request.Prune); failed(err) {
+		if !request.DryRun {
+			access.RecordDenial(ctx, access.Change{Action: "apply"}, err)
+		}
+		return
+	}
+	plan, err := apply.Prepare(scoped(ctx), s.Sources, s.Views, document, request.Prune)
 	if failed(err) {
 		return
 	}
+	plan.Warnings = visibleNotes(access.CallerOf(ctx).Scope, plan.Warnings)
 	if tell(Progress{Plan: &plan}); request.DryRun {
 		return
 	}
 	for _, step := range plan.Steps {
-		warnings, err := step.Run(ctx)
+		var warnings []string
+		change := access.Change{Action: "apply", Subject: step.Name, Detail: document.Conceal(strings.Join(append([]string{step.String()}, step.Details...), "; "))}
+		err := access.Record(ctx, change, func() (err error) {
+			if warnings, err = step.Run(ctx); err != nil {
+				return concealed{err, document}
+			}
+			return nil
+		})
 		if failed(err) {
 			return
 		}
-		s.Lake.Logger().Info("applied a definition", "step", step.String())
 		tell(Progress{Done: step.String(), Warnings: warnings})
 	}
 }
+
+// A concealed error does not quote the values of a file's variables.
+type concealed struct {
+	error
+	document *lakefile.Document
+}
+
+func (c concealed) Error() string { return c.document.Conceal(c.error.Error()) }
+func (c concealed) Unwrap() error { return c.error }
 
 func (s *Service) export(ctx context.Context, _ *struct{}) (export Export, err error) {
 	// Definitions are read only once this node has the newest, and that takes Kafka.
@@ -124,6 +151,9 @@ func (s *Service) export(ctx context.Context, _ *struct{}) (export Export, err e
 	if err != nil {
 		return export, err
 	}
+	caller := access.CallerOf(ctx)
+	maps.DeleteFunc(sources, func(name string, _ connectors.Declaration) bool { return !caller.HasSource(name) })
+	versions = only(versions, func(version views.Declaration) bool { return caller.HasView(version.Name) })
 	export.Definitions = lakefile.Describe(sources, versions)
 	export.YAML, err = export.Definitions.YAML()
 	return export, err

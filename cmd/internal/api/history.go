@@ -21,22 +21,22 @@ type historyRequest struct {
 }
 
 func (s *Service) historyRoute(routes huma.API) {
-	huma.Register(routes, huma.Operation{
+	huma.Register(routes, readerLooks.on(huma.Operation{
 		OperationID: "history", Method: http.MethodGet, Path: Prefix + "/history", Summary: "List every change of one row as JSON lines",
 		Description: "The oldest comes first. A line with only the field warning tells of changes that may be missing, and one with only error ends the list.",
-	}, func(ctx context.Context, in *historyRequest) (*huma.StreamResponse, error) {
+	}), func(ctx context.Context, in *historyRequest) (*huma.StreamResponse, error) {
 		source, table := splitTable(in.Table)
-		state, err := s.Sources.Table(ctx, source, table)
+		state, err := s.table(ctx, source, table)
 		if err != nil {
-			return nil, asHTTP(err)
+			return nil, failure(ctx, err)
 		}
 		codec, err := s.Lake.Registry().Codec(ctx, state.KeySchema, state.ValueSchema)
 		if err != nil {
-			return nil, asHTTP(err)
+			return nil, failure(ctx, err)
 		}
 		key, err := parseKey(in, codec.Table().Key)
 		if err != nil {
-			return nil, asHTTP(err)
+			return nil, failure(ctx, err)
 		}
 		return streamLines(func(out lines) error { return s.history(ctx, source, table, key, out) }), nil
 	})

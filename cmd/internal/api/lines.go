@@ -34,7 +34,7 @@ func streamLines(write func(lines) error) *huma.StreamResponse {
 		out := lines{bufio.NewWriter(response.BodyWriter()), response.BodyWriter().(http.Flusher)}
 		defer out.send()
 		if err := write(out); err != nil {
-			out.encode(map[string]string{"error": asHTTP(err).Error()})
+			out.encode(map[string]string{"error": failure(response.Context(), err).Error()})
 		}
 	}}
 }

@@ -6,8 +6,10 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/data-sponge/datasponge/cmd/internal/access"
 	"github.com/data-sponge/datasponge/connectors"
 	"github.com/data-sponge/datasponge/streams"
+	"github.com/data-sponge/datasponge/views"
 )
 
 // SourceSettings say where a source is and how to capture it.
@@ -28,46 +30,66 @@ type SourceName struct {
 }
 
 func (s *Service) sourceRoutes(routes huma.API) {
-	route(routes, "list-sources", "GET /sources", "List the sources", func(context.Context, *struct{}) ([]connectors.Status, error) {
-		return s.Sources.List(), nil
+	route(routes, readerLooks, "list-sources", "GET /sources", "List the sources", func(ctx context.Context, _ *struct{}) ([]connectors.Status, error) {
+		return visibleSources(ctx, s.Sources.List()), nil
 	})
-	route(routes, "add-source", "POST /sources", "Check a source, register its tables and start capture",
+	route(routes, editorEdits, "add-source", "POST /sources", "Check a source, register its tables and start capture",
 		func(ctx context.Context, in *struct{ Body NewSource }) (connectors.Status, error) {
+			if err := access.CallerOf(ctx).NeedSource(in.Body.Name); err != nil {
+				return connectors.Status{}, err
+			}
+			if err := s.needAddress(ctx, in.Body.Name, connectors.Declaration{Address: in.Body.Address}); err != nil {
+				return connectors.Status{}, err
+			}
 			return s.Sources.Add(ctx, in.Body.Name, in.Body.Address, in.Body.Options)
 		})
-	route(routes, "check-source", "POST /source-checks", "Tell whether and how a source could be captured, changing nothing",
+	route(routes, editorLooks, "check-source", "POST /source-checks", "Tell whether and how a source could be captured, changing nothing",
 		func(ctx context.Context, in *struct{ Body SourceSettings }) (connectors.Verdict, error) {
+			if caller := access.CallerOf(ctx); caller.Limited() && len(caller.Sources) == 0 {
+				return connectors.Verdict{}, caller.Forbid("token %s covers no source", caller.Name)
+			}
+			if err := s.needAddress(ctx, "", connectors.Declaration{Address: in.Body.Address}); err != nil {
+				return connectors.Verdict{}, err
+			}
 			return s.Sources.Check(ctx, in.Body.Address, in.Body.Options)
 		})
-	route(routes, "show-source", "GET /sources/{name}", "Show a source", func(_ context.Context, in *SourceName) (connectors.Status, error) {
+	route(routes, readerLooks, "show-source", "GET /sources/{name}", "Show a source", func(_ context.Context, in *SourceName) (connectors.Status, error) {
 		return s.Sources.Status(in.Name)
 	})
-	route(routes, "update-source", "PUT /sources/{name}", "Replace a source's options, and its address if one is given",
+	route(routes, editorEdits, "update-source", "PUT /sources/{name}", "Replace a source's options, and its address if one is given",
 		func(ctx context.Context, in *struct {
 			SourceName
 			Body SourceSettings
 		}) (connectors.Status, error) {
+			if in.Body.Address != (connectors.Address{}) {
+				if err := s.needAddress(ctx, in.Name, connectors.Declaration{Address: in.Body.Address}); err != nil {
+					return connectors.Status{}, err
+				}
+			}
 			return s.Sources.Update(ctx, in.Name, in.Body.Address, in.Body.Options)
 		})
 	for verb, paused := range map[string]bool{"pause": true, "resume": false} {
-		route(routes, verb+"-source", "POST /sources/{name}/"+verb, strings.ToUpper(verb[:1])+verb[1:]+" capture",
+		route(routes, editorEdits, verb+"-source", "POST /sources/{name}/"+verb, strings.ToUpper(verb[:1])+verb[1:]+" capture",
 			func(ctx context.Context, in *SourceName) (connectors.Status, error) {
 				return s.Sources.SetPaused(ctx, in.Name, paused)
 			})
 	}
-	route(routes, "resync-source", "POST /sources/{name}/resync", "Reconcile a source's tables with the ledger",
+	route(routes, editorEdits, "resync-source", "POST /sources/{name}/resync", "Reconcile a source's tables with the ledger",
 		func(ctx context.Context, in *struct {
 			SourceName
 			Table string `query:"table" doc:"One table; all by default"`
 		}) (connectors.Status, error) {
 			return s.Sources.Resync(ctx, in.Name, in.Table)
 		})
-	route(routes, "remove-source", "DELETE /sources/{name}", "Stop capture and forget a source",
+	route(routes, editorEdits, "remove-source", "DELETE /sources/{name}", "Stop capture and forget a source",
 		func(ctx context.Context, in *struct {
 			SourceName
 			Purge bool `query:"purge" doc:"Delete its ledger topics too"`
 			Force bool `query:"force" doc:"Go on even if its replication slot cannot be dropped"`
 		}) (Done, error) {
+			if err := s.needUnread(ctx, "source "+in.Name, func(view views.Status) bool { return view.Inputs[in.Name] != nil }); err != nil {
+				return Done{}, err
+			}
 			for _, view := range s.Views.List() {
 				if view.Inputs[in.Name] != nil {
 					return Done{}, streams.Refuse("%s reads source %s; drop it first with `datasponge view drop %s`", view.Table, in.Name, view.Name)

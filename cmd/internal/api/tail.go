@@ -20,17 +20,25 @@ type tailRequest struct {
 }
 
 func (s *Service) tailRoute(routes huma.API) {
-	huma.Register(routes, huma.Operation{
+	huma.Register(routes, readerLooks.on(huma.Operation{
 		OperationID: "tail", Method: http.MethodGet, Path: Prefix + "/changes", Summary: "Stream a table's changes as JSON lines",
 		Description: "Changes come in the order in which they were captured. A failure ends the stream with a line that has only the field error.",
-	}, func(ctx context.Context, in *tailRequest) (*huma.StreamResponse, error) {
+	}), func(ctx context.Context, in *tailRequest) (*huma.StreamResponse, error) {
 		source, table := splitTable(in.Table)
-		state, err := s.Sources.Table(ctx, source, table)
+		state, err := s.table(ctx, source, table)
 		if err != nil {
-			return nil, asHTTP(err)
+			return nil, failure(ctx, err)
 		}
 		return streamLines(func(out lines) error { return s.tail(ctx, in, source, table, state, out) }), nil
 	})
+}
+
+// table is for a source that the caller may read.
+func (s *Service) table(ctx context.Context, source, table string) (streams.TableState, error) {
+	if err := s.needSource(ctx, source); err != nil {
+		return streams.TableState{}, err
+	}
+	return s.Sources.Table(ctx, source, table)
 }
 
 // splitTable takes apart SOURCE.TABLE, whose table may be quoted as in SQL.

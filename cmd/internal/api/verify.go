@@ -12,6 +12,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/data-sponge/datasponge/cmd/internal/access"
 	"github.com/data-sponge/datasponge/streams"
 	"github.com/data-sponge/datasponge/views"
 )
@@ -32,6 +33,8 @@ type Verification struct {
 type VerifyProgress struct {
 	Doing string  `json:"doing" doc:"Empty if none is running"`
 	Share float64 `json:"share" doc:"From 0 to 1, of what it is doing"`
+
+	tokenID string
 }
 
 // verifier lets a node run one verification at a time, which bounds its memory and connections.
@@ -42,17 +45,24 @@ type verifier struct {
 }
 
 func (s *Service) verifyRoutes(routes huma.API) {
-	route(routes, "verify", "POST /verify", "Compare sources with the ledger, and the ledger with views",
-		func(ctx context.Context, in *struct{ Body Verify }) (Verification, error) {
+	route(routes, editorMayEdit, "verify", "POST /verify", "Compare sources with the ledger, and the ledger with views",
+		func(ctx context.Context, in *struct{ Body Verify }) (result Verification, _ error) {
 			chosen, err := s.subjectsNamed(ctx, in.Body.Names)
 			if err != nil {
-				return Verification{}, err
+				return result, err
 			}
-			return s.verify(ctx, chosen, in.Body.Repair)
+			change := access.Change{Action: "repair", Subject: strings.Join(in.Body.Names, " ")}
+			err = recordIf(ctx, in.Body.Repair, change, func() (err error) {
+				result, err = s.verify(ctx, chosen, in.Body.Repair)
+				return err
+			})
+			result.Checks = visibleChecks(access.CallerOf(ctx).Scope, chosen.versions, result.Checks)
+			return result, err
 		})
-	route(routes, "verify-progress", "GET /verify/progress", "Show how far this node's verification has come",
-		func(context.Context, *struct{}) (progress VerifyProgress, _ error) {
-			if now := s.verifier.progress.Load(); now != nil {
+	route(routes, editorLooks, "verify-progress", "GET /verify/progress", "Show how far this node's verification has come",
+		func(ctx context.Context, _ *struct{}) (progress VerifyProgress, _ error) {
+			caller := access.CallerOf(ctx)
+			if now := s.verifier.progress.Load(); now != nil && (!caller.Limited() || now.tokenID == caller.ID) {
 				progress = *now
 			}
 			return progress, nil
@@ -68,15 +78,15 @@ type subjects struct {
 
 // subjectsNamed returns what names stand for. A name that is both a source's and a view's stands for both.
 func (s *Service) subjectsNamed(ctx context.Context, names []string) (subjects, error) {
-	chosen, all, sources := subjects{tables: map[string][]string{}}, s.Views.List(), s.Sources.Names()
+	chosen, all, sources := subjects{tables: map[string][]string{}}, visibleViews(ctx, s.Views.List()), s.sourceNames(ctx)
 	for _, name := range names {
 		source, table := splitTable(name)
 		switch {
 		case slices.Contains(sources, name) || slices.ContainsFunc(all, func(view views.Status) bool { return isNamed(view, name) }):
 		case table == "" || source == "views":
-			return chosen, streams.Unknown("source, table or view", name, append(sources, s.Views.Names()...), "`datasponge status` lists them")
+			return chosen, streams.Unknown("source, table or view", name, append(sources, s.viewNames(ctx)...), statusLists)
 		default:
-			if _, err := s.Sources.Table(ctx, source, table); err != nil {
+			if _, err := s.table(ctx, source, table); err != nil {
 				return chosen, err
 			}
 			if !slices.Contains(chosen.tables[source], table) {
@@ -112,7 +122,9 @@ func (s *Service) verify(ctx context.Context, chosen subjects, repair bool) (Ver
 	defer fail(nil)
 	go s.watch(ctx, fail, nil, new(atomic.Bool))
 
-	progress := func(doing string, share float64) { v.progress.Store(&VerifyProgress{doing, share}) }
+	progress := func(doing string, share float64) {
+		v.progress.Store(&VerifyProgress{doing, share, access.CallerOf(ctx).ID})
+	}
 	for _, source := range slices.Sorted(maps.Keys(chosen.tables)) {
 		checks, err := s.Sources.Verify(ctx, source, chosen.tables[source], repair, progress)
 		if err != nil && !isMissing(err) {

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -77,46 +78,55 @@ type Column struct {
 }
 
 func (s *Service) viewRoutes(routes huma.API) {
-	route(routes, "list-views", "GET /views", "List every version of every view", func(context.Context, *struct{}) ([]views.Status, error) {
-		return s.withStaleness(s.Views.List()), nil
+	route(routes, readerLooks, "list-views", "GET /views", "List every version of every view", func(ctx context.Context, _ *struct{}) ([]views.Status, error) {
+		return s.withStaleness(visibleViews(ctx, s.Views.List())), nil
 	})
-	route(routes, "create-view", "POST /views", "Make a view, or its next version",
+	route(routes, editorEdits, "create-view", "POST /views", "Make a view, or its next version",
 		func(ctx context.Context, in *struct{ Body views.Request }) (CreatedView, error) {
-			status, created, err := s.Views.Create(ctx, in.Body)
+			status, created, err := s.Views.Create(scoped(ctx), in.Body)
 			return CreatedView{status, created}, err
 		})
-	route(routes, "show-view", "GET /views/{name}", "Show a view's versions", func(_ context.Context, in *ViewName) ([]views.Status, error) {
+	route(routes, readerLooks, "show-view", "GET /views/{name}", "Show a view's versions", func(_ context.Context, in *ViewName) ([]views.Status, error) {
 		statuses, err := s.Views.Show(in.Name, in.Version)
 		return s.withStaleness(statuses), err
 	})
-	route(routes, "explain-view", "GET /views/{name}/explain", "Tell how a view is kept current",
+	route(routes, readerLooks, "explain-view", "GET /views/{name}/explain", "Tell how a view is kept current",
 		func(ctx context.Context, in *ViewName) (views.Explanation, error) {
 			return s.Views.Explain(ctx, in.Name, in.Version)
 		})
-	route(routes, "rebuild-view", "POST /views/{name}/rebuild", "Reset a view's offsets and replay the ledger",
+	route(routes, editorEdits, "rebuild-view", "POST /views/{name}/rebuild", "Reset a view's offsets and replay the ledger",
 		func(ctx context.Context, in *ViewName) ([]views.Status, error) {
 			return s.Views.Rebuild(ctx, in.Name, in.Version)
 		})
-	route(routes, "promote-view", "POST /views/{name}/promote", "Make views.<name> show another version",
+	route(routes, editorEdits, "promote-view", "POST /views/{name}/promote", "Make views.<name> show another version",
 		func(ctx context.Context, in *ViewVersion) (PromotedView, error) {
 			status, previous, err := s.Views.Promote(ctx, in.Name, in.Version)
 			return PromotedView{s.withStaleness([]views.Status{status})[0], previous}, err
 		})
-	route(routes, "diff-view", "POST /views/{name}/diff", "Compare two versions at the same checkpoint", s.diff)
+	route(routes, readerLooks, "diff-view", "POST /views/{name}/diff", "Compare two versions at the same checkpoint", s.diff)
 	for verb, paused := range map[string]bool{"pause": true, "resume": false} {
-		route(routes, verb+"-view", "POST /views/{name}/"+verb, strings.ToUpper(verb[:1])+verb[1:]+" a view",
+		route(routes, editorEdits, verb+"-view", "POST /views/{name}/"+verb, strings.ToUpper(verb[:1])+verb[1:]+" a view",
 			func(ctx context.Context, in *ViewName) ([]views.Status, error) {
 				return s.Views.SetPaused(ctx, in.Name, in.Version, paused)
 			})
 	}
-	route(routes, "drop-view", "DELETE /views/{name}", "Remove a view's tables and consumer groups",
+	route(routes, editorEdits, "drop-view", "DELETE /views/{name}", "Remove a view's tables and consumer groups",
 		func(ctx context.Context, in *ViewName) (Done, error) {
+			doomed, _ := s.Views.Show(in.Name, in.Version)
+			for _, version := range doomed {
+				if err := s.needUnread(ctx, version.Table, func(view views.Status) bool { return slices.Contains(view.Reads, version.Table) }); err != nil {
+					return Done{}, err
+				}
+			}
 			return Done{true}, s.Views.Drop(ctx, in.Name, in.Version)
 		})
-	route(routes, "query", "POST /query", "Run one SELECT on views and ledger tables, keeping nothing", s.query)
+	route(routes, readerLooks, "query", "POST /query", "Run one SELECT on views and ledger tables, keeping nothing", s.query)
 }
 
 func (s *Service) diff(ctx context.Context, in *viewComparison) (views.Diff, error) {
+	if err := s.needView(ctx, in.Name); err != nil {
+		return views.Diff{}, err
+	}
 	request := views.DiffRequest{
 		Name: in.Name, From: int(in.Body.From), To: int(in.Body.To), Key: in.Body.Key,
 		Samples: DefaultSamples, Timeout: time.Duration(in.Body.TimeoutSeconds * float64(time.Second)),
@@ -131,9 +141,9 @@ func (s *Service) query(ctx context.Context, in *struct{ Body Query }) (Result, 
 	var rows *views.Rows
 	var err error
 	if timeout := time.Duration(in.Body.TimeoutSeconds * float64(time.Second)); in.Body.AsOf.IsZero() {
-		rows, err = s.Views.Query(ctx, in.Body.SQL, in.Body.Limit, timeout)
+		rows, err = s.Views.Query(scoped(ctx), in.Body.SQL, in.Body.Limit, timeout)
 	} else {
-		rows, err = s.Views.QueryAsOf(ctx, in.Body.SQL, in.Body.AsOf, in.Body.Limit, timeout)
+		rows, err = s.Views.QueryAsOf(scoped(ctx), in.Body.SQL, in.Body.AsOf, in.Body.Limit, timeout)
 	}
 	if err != nil {
 		return Result{}, err

@@ -22,7 +22,7 @@ type Wait struct {
 var errTimeout = errors.New("timed out")
 
 func (s *Service) wait(ctx context.Context, request Wait) error {
-	sources, versions, err := s.awaited(request.Names)
+	sources, versions, err := s.awaited(ctx, request.Names)
 	if err != nil {
 		return err
 	}
@@ -92,11 +92,11 @@ func isNamed(view views.Status, name string) bool {
 }
 
 // awaited returns the versions that names stand for, and for each source the tables that matter.
-func (s *Service) awaited(names []string) (sources map[string][]string, versions []views.Status, err error) {
-	all, sourceNames := s.Views.List(), s.Sources.Names()
+func (s *Service) awaited(ctx context.Context, names []string) (sources map[string][]string, versions []views.Status, err error) {
+	all, sourceNames := visibleViews(ctx, s.Views.List()), s.sourceNames(ctx)
 	for _, name := range names {
 		if !slices.Contains(sourceNames, name) && !slices.ContainsFunc(all, func(view views.Status) bool { return isNamed(view, name) }) {
-			return nil, nil, streams.Unknown("source or view", name, append(sourceNames, s.Views.Names()...), "`datasponge status` lists them")
+			return nil, nil, streams.Unknown("source or view", name, append(sourceNames, s.viewNames(ctx)...), statusLists)
 		}
 	}
 	sources = map[string][]string{}

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/data-sponge/datasponge/cmd/internal/client"
 	"github.com/data-sponge/datasponge/cmd/internal/node"
 	"github.com/data-sponge/datasponge/cmd/internal/redact"
 )
@@ -18,14 +17,15 @@ import (
 // serverFlags are those that every server takes.
 type serverFlags struct {
 	node.Config
-	listen, logLevel, logFormat string
+	listener            node.Listener
+	logLevel, logFormat string
 }
 
 func (f *serverFlags) addTo(c *cobra.Command, folder string) {
 	home, _ := os.UserHomeDir()
 	flags := c.Flags()
 	flags.StringVar(&f.Dir, "data", filepath.Join(home, ".datasponge", folder), "folder for this server's files")
-	flags.StringVar(&f.listen, "listen", client.DefaultAddress, "address of the API, the registry and the metrics")
+	addListenerFlags(flags, &f.listener)
 	flags.StringVar(&f.Warehouse, "warehouse", "", "URL of the Postgres that holds the views")
 	flags.StringVar(&f.Lake.RegistryURL, "schema-registry", "", "URL of an outside schema registry, in place of the built-in one")
 	flags.StringVar(&f.Lake.RegistryCAFile, "schema-registry-ca", "", "PEM file of the authorities that sign that registry's certificate (default the system's)")
@@ -39,8 +39,8 @@ func (f *serverFlags) addTo(c *cobra.Command, folder string) {
 	flags.DurationVar(&f.VerifyEvery, "verify-every", 0, "verify each table and view this often, such as 24h (default never)")
 	flags.StringVar(&f.logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
-	c.Long += "\n\nEach flag has a variable, such as DATASPONGE_WAREHOUSE for --warehouse. With DATASPONGE_TOKEN set,\n" +
-		"the API and the registry need that token. DATASPONGE_KEY encrypts the stored passwords of sources."
+	c.Long += "\n\nEach flag has a variable, such as DATASPONGE_WAREHOUSE for --warehouse. DATASPONGE_TOKEN is the admin\n" +
+		"token; with it set, every request needs a token. DATASPONGE_KEY encrypts the stored passwords of sources."
 	c.PreRunE = func(c *cobra.Command, _ []string) (err error) {
 		c.Flags().VisitAll(func(flag *pflag.Flag) {
 			variable := "DATASPONGE_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
@@ -66,7 +66,7 @@ func (f *serverFlags) start() (*node.Node, *slog.Logger, error) {
 		return nil, nil, err
 	}
 	f.Lake.Key = os.Getenv("DATASPONGE_KEY")
-	server, err := node.Listen(f.listen, os.Getenv("DATASPONGE_TOKEN"), logger)
+	server, err := listen(f.listener, logger)
 	return server, logger, err
 }
 

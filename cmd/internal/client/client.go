@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,11 +22,17 @@ import (
 const DefaultAddress = "127.0.0.1:8470"
 
 // A Client knows where a server is, and its token.
-type Client struct{ URL, Token string }
+type Client struct {
+	URL, Token string
+	// CAFile, if set, has the authorities to trust in place of the system's.
+	CAFile string
+}
 
-// FromEnvironment reads DATASPONGE_URL and DATASPONGE_TOKEN.
+// FromEnvironment reads DATASPONGE_URL, DATASPONGE_TOKEN and DATASPONGE_CA.
 func FromEnvironment() Client {
-	return Client{URL: cmp.Or(os.Getenv("DATASPONGE_URL"), "http://"+DefaultAddress), Token: os.Getenv("DATASPONGE_TOKEN")}
+	return Client{
+		URL: cmp.Or(os.Getenv("DATASPONGE_URL"), "http://"+DefaultAddress), Token: strings.TrimSpace(os.Getenv("DATASPONGE_TOKEN")), CAFile: os.Getenv("DATASPONGE_CA"),
+	}
 }
 
 // Call sends body, if it is not nil, as JSON to a path below the API's prefix, and decodes the reply.
@@ -57,9 +64,9 @@ func (c Client) Open(ctx context.Context, method, path string, body any) (io.Rea
 	if c.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.Token)
 	}
-	response, err := http.DefaultClient.Do(request)
-	if failure := new(url.Error); errors.As(err, &failure) {
-		return nil, cmp.Or(ctx.Err(), fmt.Errorf("no answer from %s: %w; start a server with `datasponge dev`, or set DATASPONGE_URL", c.URL, failure.Err))
+	response, err := c.send(request)
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), c.explain(err))
 	}
 	if response.StatusCode/100 == 2 {
 		return response.Body, nil
@@ -67,7 +74,23 @@ func (c Client) Open(ctx context.Context, method, path string, body any) (io.Rea
 	defer response.Body.Close()
 	var problem struct{ Detail string }
 	if json.NewDecoder(io.LimitReader(response.Body, 4<<20)).Decode(&problem) != nil || problem.Detail == "" {
+		if response.StatusCode == http.StatusBadRequest && request.URL.Scheme == "http" {
+			return nil, fmt.Errorf("%s answered %s; if the server has TLS, write DATASPONGE_URL with https://", c.URL, response.Status)
+		}
 		return nil, fmt.Errorf("%s answered %s; check the name that you gave, and that DATASPONGE_URL names a Data Sponge server of this version", c.URL, response.Status)
 	}
 	return nil, errors.New(problem.Detail)
+}
+
+func (c Client) explain(err error) error {
+	failure, sent := errors.AsType[*url.Error](err)
+	switch {
+	case !sent:
+		return err
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		return fmt.Errorf("%s cannot be trusted: %w; set DATASPONGE_CA to the PEM file of the authority that signed its certificate, and use a host name that the certificate has", c.URL, failure.Err)
+	case errors.Is(err, http.ErrSchemeMismatch):
+		return fmt.Errorf("%s has no TLS; write DATASPONGE_URL with http://, or start the server with --tls-cert and --tls-key", c.URL)
+	}
+	return fmt.Errorf("no answer from %s: %w; start a server with `datasponge dev`, or set DATASPONGE_URL", c.URL, failure.Err)
 }

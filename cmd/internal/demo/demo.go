@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/data-sponge/datasponge/cmd/internal/access"
 	"github.com/data-sponge/datasponge/cmd/internal/client"
 	"github.com/data-sponge/datasponge/cmd/internal/local"
 	"github.com/data-sponge/datasponge/cmd/internal/node"
@@ -38,9 +39,11 @@ type Config struct {
 func Run(ctx context.Context, config Config) error {
 	screen := newScreen(config.Out)
 	logger := slog.New(slog.NewTextHandler(screen.logTo(config.Log), &slog.HandlerOptions{Level: slog.LevelWarn}))
-	server, err := node.Listen(cmp.Or(config.Listen, client.DefaultAddress), config.Token, logger)
+	listener := node.Listener{Address: cmp.Or(config.Listen, client.DefaultAddress), Access: access.Config{Token: config.Token}}
+	server, err := node.Listen(listener, logger)
 	if err != nil && config.Listen == "" {
-		server, err = node.Listen(anyPort, config.Token, logger)
+		listener.Address = anyPort
+		server, err = node.Listen(listener, logger)
 	}
 	if err != nil {
 		return err

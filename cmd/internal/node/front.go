@@ -2,9 +2,7 @@ package node
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
-	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"strings"
@@ -14,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/data-sponge/datasponge/cmd/internal/access"
 	"github.com/data-sponge/datasponge/cmd/internal/api"
 )
 
@@ -26,44 +25,65 @@ const index = `Data Sponge
 /healthz, /readyz     probes
 `
 
-// front routes a node's requests, and checks the token.
+// front routes a node's requests. Only the routes that it names as public are answered with no token.
 type front struct {
-	*http.ServeMux
-	token   string
+	routes  *http.ServeMux
+	config  Listener
+	gate    *access.Gate
 	metrics *prometheus.Registry
-	state   atomic.Pointer[frontState]
+	// life ends when the node stops taking requests.
+	life  context.Context
+	state atomic.Pointer[frontState]
 }
 
 // frontState has either routes, or the reason why there are none.
 type frontState struct {
-	reason        string
-	service       *api.Service
-	api, registry http.Handler
+	reason  string
+	service *api.Service
+	routes  *http.ServeMux
 }
 
-func newFront(token string, metrics *prometheus.Registry) *front {
-	f := &front{ServeMux: http.NewServeMux(), token: token, metrics: metrics}
+func newFront(life context.Context, config Listener, metrics *prometheus.Registry) *front {
+	f := &front{routes: http.NewServeMux(), config: config, gate: access.NewGate(config.Access, metrics), metrics: metrics, life: life}
 	f.notReady("the server is starting")
-	f.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, index) })
-	f.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
-	f.HandleFunc("GET /readyz", f.readiness)
-	f.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
-	f.Handle("/api/", f.guarded(func(state *frontState) http.Handler { return state.api }))
-	f.Handle("/registry/", f.guarded(func(state *frontState) http.Handler { return state.registry }))
+	f.routes.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, index) })
+	f.routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	f.routes.Handle("GET /readyz", f.public(http.HandlerFunc(f.readiness)))
+	scrape := promhttp.HandlerFor(metrics, promhttp.HandlerOpts{})
+	if config.PrivateMetrics {
+		f.routes.Handle("GET /metrics", f.guarded(forWholeLake(scrape)))
+	} else {
+		f.routes.Handle("GET /metrics", f.public(scrape))
+	}
+	f.routes.Handle("/", f.guarded(http.HandlerFunc(f.dispatch)))
 	return f
+}
+
+func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	if err := f.gate.CheckOrigin(r, f.config.host()); err != nil {
+		api.Problem(w, err)
+		return
+	}
+	f.routes.ServeHTTP(w, r)
 }
 
 func (f *front) notReady(reason string) { f.state.Store(&frontState{reason: reason}) }
 
 func (f *front) serve(service *api.Service) {
-	state := &frontState{service: service, api: service.Handler()}
-	state.registry = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		problem(w, http.StatusNotFound, "this lake uses an outside schema registry; ask that one")
-	})
-	if registry := service.Lake.RegistryServer(); registry != nil {
-		state.registry = http.StripPrefix("/registry", registry)
+	f.gate.Guard(f.life, service.Lake)
+	routes := http.NewServeMux()
+	routes.Handle("/api/", service.Handler())
+	routes.Handle(api.RegistryPrefix+"/", service.RegistryHandler())
+	f.state.Store(&frontState{service: service, routes: routes})
+}
+
+func (f *front) dispatch(w http.ResponseWriter, r *http.Request) {
+	if state := f.state.Load(); state.service == nil {
+		api.Problem(w, errors.New(state.reason))
+	} else {
+		state.routes.ServeHTTP(w, r)
 	}
-	f.state.Store(state)
 }
 
 // readiness does not depend on the warehouse: without it, the API and capture still work.
@@ -82,34 +102,51 @@ func (f *front) readiness(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.WriteString(w, "ready\n")
 }
 
-func (f *front) guarded(pick func(*frontState) http.Handler) http.Handler {
-	// This keeps a web page from making changes through a browser on the server's machine.
-	return http.NewCrossOriginProtection().Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch state := f.state.Load(); {
-		case !f.admits(r):
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			problem(w, http.StatusUnauthorized, "the token is missing or wrong; set DATASPONGE_TOKEN to the server's, or send it as Authorization: Bearer")
-		case state.service == nil:
-			problem(w, http.StatusServiceUnavailable, state.reason)
-		default:
-			pick(state).ServeHTTP(w, r)
+func (f *front) public(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := f.gate.AdmitProbe(r); err != nil {
+			api.Problem(w, err)
+			return
 		}
-	}))
+		next.ServeHTTP(w, r)
+	})
 }
 
-func (f *front) admits(r *http.Request) bool {
-	// Registry clients can only send a user and a password.
-	_, given, isBasic := r.BasicAuth()
-	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); !isBasic && strings.EqualFold(scheme, "Bearer") {
-		given = token
-	}
-	have, want := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(f.token))
-	return f.token == "" || subtle.ConstantTimeCompare(have[:], want[:]) == 1
+// guarded lets in any valid token. What that may do is for next to say.
+func (f *front) guarded(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "no-store")
+		ctx, release, err := f.gate.Admit(r)
+		if err == nil {
+			defer release()
+			next.ServeHTTP(w, r.WithContext(ctx))
+			return
+		}
+		if reason := f.state.Load().reason; errors.Is(err, access.ErrNotReady) && reason != "" {
+			err = errors.New(reason)
+		}
+		if denial, denied := errors.AsType[*access.Denial](err); denied && denial.Status == http.StatusUnauthorized {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			if !strings.HasPrefix(r.URL.Path, "/api/") {
+				w.Header().Add("WWW-Authenticate", `Basic realm="Data Sponge"`)
+			}
+		}
+		api.Problem(w, err)
+	})
 }
 
-// problem answers in a form that both the API's clients and a registry's understand.
-func problem(w http.ResponseWriter, status int, message string) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(map[string]any{"status": status, "detail": message, "error_code": status, "message": message})
+// forWholeLake is for what names every source and view.
+func forWholeLake(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		caller := access.CallerOf(r.Context())
+		err := caller.Need(access.Reader)
+		if err == nil && caller.Limited() {
+			err = caller.Forbid("this shows the whole lake, and token %s is limited to some names", caller.Name)
+		}
+		if err != nil {
+			api.Problem(w, err)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
 }

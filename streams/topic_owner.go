@@ -1,7 +1,4 @@
 package streams
 
-// NodeName is this node's name.
-func (l *Lake) NodeName() string { return l.config.Node }
-
 // IsTopicOf reports whether a topic has the name of one of a source's tables.
 func (l *Lake) IsTopicOf(source, topic string) bool { return l.names.IsTableOf(source, topic) }

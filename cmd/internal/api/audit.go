@@ -1,0 +1,93 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"net/url"
+	"reflect"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/data-sponge/datasponge/cmd/internal/access"
+	"github.com/data-sponge/datasponge/views"
+)
+
+func (s *Service) auditRoute(routes huma.API) {
+	route(routes, adminLooks, "audit", "GET /audit", "List who changed what, newest first", func(ctx context.Context, in *access.Filter) ([]access.Entry, error) {
+		return access.AuditOf(s.Lake).Read(ctx, *in)
+	})
+}
+
+// recordIf runs perform, with an entry in the audit log if it changes anything.
+func recordIf(ctx context.Context, changes bool, change access.Change, perform func() error) error {
+	if !changes {
+		return perform()
+	}
+	return access.Record(ctx, change, perform)
+}
+
+// changeOf describes a request for the audit log: its name, its parameters, and a body of a kind that is
+// known here. Any other body may hold a secret, and is left out.
+func changeOf(action string, in any) access.Change {
+	change, details := access.Change{Action: action}, map[string]any{}
+	request := reflect.ValueOf(in).Elem()
+	for _, field := range reflect.VisibleFields(request.Type()) {
+		switch value := request.FieldByIndex(field.Index); {
+		case !field.IsExported():
+		case field.Tag.Get("path") == "name":
+			change.Subject = plainName(value.String())
+		case field.Tag.Get("query") != "" && !value.IsZero():
+			details[field.Tag.Get("query")] = value.Interface()
+		case field.Name == "Body":
+			if value = reflect.Indirect(value); value.Kind() == reflect.Struct {
+				if name := value.FieldByName("Name"); name.Kind() == reflect.String && change.Subject == "" {
+					change.Subject = plainName(name.String())
+				}
+				describeBody(value.Interface(), details)
+			}
+		}
+	}
+	if len(details) > 0 {
+		var text strings.Builder
+		encoder := json.NewEncoder(&text)
+		encoder.SetEscapeHTML(false)
+		_ = encoder.Encode(details) // it was decoded from a request
+		change.Detail = strings.TrimSpace(text.String())
+	}
+	return change
+}
+
+func describeBody(body any, details map[string]any) {
+	switch known := body.(type) {
+	case NewSource:
+		describeBody(known.SourceSettings, details)
+		return
+	case SourceSettings:
+		known.URL = placeOf(known.URL)
+		body = known
+	case views.Request, access.Grant, RecordPlace:
+	default:
+		return
+	}
+	encoded, _ := json.Marshal(body)
+	_ = json.Unmarshal(encoded, &details)
+	delete(details, "name")
+}
+
+// placeOf returns a URL with no password and no parameters.
+func placeOf(address string) string {
+	parsed, err := url.Parse(address)
+	switch {
+	case address == "":
+		return ""
+	// A password that is not percent-encoded ends up in one of these parts.
+	case err != nil || parsed.Scheme == "" || parsed.Opaque != "" || strings.Contains(parsed.Path+parsed.RawQuery+parsed.Fragment, "@"):
+		return "(not shown)"
+	}
+	place := url.URL{Scheme: parsed.Scheme, Host: parsed.Host, Path: parsed.Path}
+	if parsed.User != nil {
+		place.User = url.User(parsed.User.Username())
+	}
+	return place.String()
+}

@@ -1,0 +1,77 @@
+package api
+
+import (
+	"context"
+	"net/url"
+	"slices"
+
+	"github.com/data-sponge/datasponge/cmd/internal/access"
+	"github.com/data-sponge/datasponge/connectors"
+)
+
+// plainParameters are those of a source's URL that name no file, socket or setting of the server.
+var plainParameters = []string{
+	"application_name", "channel_binding", "connect_timeout", "dbname", "search_path", "sslmode", "sslnegotiation", "sslsni", "target_session_attrs", "tls", "user",
+}
+
+// needAddress lets only an admin have the server log in with something of its own. Anyone else could have that
+// sent to a host of their choice. They may keep the address that the named source has.
+func (s *Service) needAddress(ctx context.Context, name string, wanted connectors.Declaration) error {
+	caller := access.CallerOf(ctx)
+	if caller.Role == access.Admin {
+		return nil
+	}
+	stored, err := s.Sources.Declarations(ctx)
+	if err != nil {
+		return err
+	}
+	if borrowed := borrows(wanted, stored[name]); borrowed != "" {
+		return caller.Forbid("only an admin may give a source %s", borrowed)
+	}
+	return nil
+}
+
+// borrows says what an address takes from the server that the stored one did not, or is empty.
+func borrows(wanted, stored connectors.Declaration) string {
+	parsed, err := url.Parse(wanted.URL)
+	if err != nil {
+		return "a URL that cannot be read; percent-encode any of / ? # @ % in the password"
+	}
+	var passwords []string
+	if password, given := parsed.User.Password(); given {
+		passwords, parsed.User = append(passwords, password), url.User(parsed.User.Username())
+	}
+	// This is how a source is stored, so the two can be compared.
+	parameters := parsed.Query()
+	if parameters.Has("password") {
+		passwords = append(passwords, parameters["password"]...)
+		parameters.Del("password")
+		parsed.RawQuery = parameters.Encode()
+	}
+	if wanted.Password != nil {
+		passwords = append(passwords, *wanted.Password)
+	}
+	samePlace := stored.URL != "" && parsed.String() == stored.URL
+	sameLogin := wanted.PasswordEnv == stored.PasswordEnv && wanted.PasswordFile == stored.PasswordFile && wanted.Variable == stored.Variable
+	switch {
+	case samePlace && sameLogin && len(passwords) == 0:
+		return ""
+	case wanted.PasswordEnv != "" || wanted.PasswordFile != "":
+		return "a password from a variable or a file of the server"
+	case len(passwords) == 0 || slices.Contains(passwords, ""):
+		return "no password, since the server might then log in with one of its own"
+	case samePlace:
+		return ""
+	case parsed.Hostname() == "":
+		return "no host, since that may stand for a socket or a file of the server"
+	}
+	if _, err := url.ParseQuery(parsed.RawQuery); err != nil {
+		return "parameters that cannot be read"
+	}
+	for name := range parameters {
+		if !slices.Contains(plainParameters, name) {
+			return "a URL with a parameter that may name a file or a socket of the server"
+		}
+	}
+	return ""
+}
