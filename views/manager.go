@@ -7,12 +7,9 @@ package views
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/data-sponge/datasponge/streams"
@@ -81,16 +78,7 @@ func (m *Manager) Close() { m.warehouse.Close() }
 // Ping fails, with the cause and the cure, unless the warehouse is ready. It sets up a new one.
 // A warehouse that answers, and will not have us, is a *streams.Refusal.
 func (m *Manager) Ping(ctx context.Context) error {
-	err := m.warehouse.Setup(ctx, m.lake.ID())
-	var rejection *pgconn.PgError
-	switch {
-	case errors.As(err, &rejection) && (strings.HasPrefix(rejection.Code, "28") || rejection.Code == "3D000"):
-		return streams.Refuse("the warehouse said: %w; check the user, password and database in --warehouse", rejection)
-	case errors.As(err, new(*pgconn.ConnectError)) || errors.Is(err, context.DeadlineExceeded):
-		lines := strings.Split(err.Error(), "\n")
-		return fmt.Errorf("no answer from the warehouse: %s; start it or mend the network, and views catch up by themselves", strings.TrimSpace(lines[len(lines)-1]))
-	}
-	return refused(err)
+	return refused(warehouse.Diagnose(m.warehouse.Setup(ctx, m.lake.ID()), "--warehouse"))
 }
 
 // refused marks an error in the user's SQL as a refusal.

@@ -96,7 +96,7 @@ func watchConnections(b *testing.B, database *laketest.Database) (peak func() in
 		for ; ctx.Err() == nil && err == nil; time.Sleep(250 * time.Millisecond) {
 			var now int
 			err = conn.QueryRow(b.Context(), `SELECT count(*) FROM pg_stat_activity
-				WHERE application_name = 'datasponge' AND backend_type = 'client backend'`).Scan(&now)
+				WHERE starts_with(application_name, 'datasponge:') AND backend_type = 'client backend'`).Scan(&now)
 			most = max(most, now)
 		}
 	})

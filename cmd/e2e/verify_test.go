@@ -216,7 +216,7 @@ func TestVerifyRaisesNoAlarmUnderWrites(t *testing.T) {
 func TestKilledVerifyLeavesNothingBehind(t *testing.T) {
 	t.Parallel()
 	s := openShopIn(t, smallLake(t), "diff")
-	const writers = "SELECT wait_event_type FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'datasponge' AND backend_xid IS NOT NULL"
+	const writers = "SELECT wait_event_type FROM pg_stat_activity WHERE datname = current_database() AND starts_with(application_name, 'datasponge:') AND backend_xid IS NOT NULL"
 	// The lock stops verify once it has copied the ledger.
 	blocker := s.Warehouse.Connect()
 	_, err := blocker.Exec(t.Context(), "BEGIN; LOCK "+s.Warehouse.Value("SELECT oid::regclass FROM pg_class WHERE relname LIKE 'sales_v1%input0'"))

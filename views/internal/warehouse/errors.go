@@ -77,6 +77,8 @@ func explain(doing string, err error) error {
 	switch {
 	case err == nil || errors.As(err, &refusal):
 		return err
+	case tlsRefusal(err) != nil:
+		return tlsRefusal(err)
 	case hasCode(err, insufficientPrivilege):
 		return fmt.Errorf("%s: %w; the warehouse's user needs CREATE on its database, and must own the schemas views and datasponge", doing, err)
 	case hasCode(err, lockNotAvailable):

@@ -68,7 +68,7 @@ func newLab(t testing.TB, setup string) *lab {
 }
 
 func (l *lab) open() *Warehouse {
-	w, err := Open(l.t.Context(), l.ownerURL)
+	w, err := Open(l.t.Context(), l.ownerURL, NewNode(rand.Text(), "lab", nil))
 	require.NoError(l.t, err)
 	l.t.Cleanup(w.Close)
 	return w

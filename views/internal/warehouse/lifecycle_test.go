@@ -52,7 +52,7 @@ func TestSetup(t *testing.T) {
 
 func TestErrorsShowNoPassword(t *testing.T) {
 	t.Parallel()
-	_, err := Open(t.Context(), "postgres://me:"+labPassword+"@127.0.0.1:port/db")
+	_, err := Open(t.Context(), "postgres://me:"+labPassword+"@127.0.0.1:port/db", nil)
 	require.Error(t, err)
 	require.NotContains(t, err.Error(), labPassword)
 

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -49,27 +50,24 @@ type Warehouse struct {
 	quick, slow, loads, plans lane
 
 	lake atomic.Pointer[string] // once Setup has succeeded
+
+	stopSentry func()
 }
 
 // Open connects only when there is work, so it succeeds while Postgres is down.
-func Open(ctx context.Context, url string) (*Warehouse, error) {
-	config, err := pgxpool.ParseConfig(url)
+func Open(ctx context.Context, url string, node *Node) (*Warehouse, error) {
+	config, err := parseURL(url)
 	if err != nil {
-		// The parser's message can quote the password.
-		return nil, errors.New("the warehouse's URL is malformed; write it as postgres://user:password@host:5432/database, with special characters percent-encoded")
-	}
-	config.MinConns, config.MinIdleConns, config.MaxConnIdleTime = 0, 0, 5*time.Minute
-	config.AfterConnect = pinSettings
-	config.ConnConfig.MaxProtocolMessageBodyLen = maxRowBytes
-	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = 10 * time.Second
-	}
-	if config.ConnConfig.RuntimeParams["application_name"] == "" {
-		config.ConnConfig.RuntimeParams["application_name"] = "datasponge"
+		return nil, err
 	}
 	w := &Warehouse{
 		quick: make(lane, concurrentBatches), slow: make(lane, concurrentReruns), loads: make(lane, concurrentLoads), plans: make(lane, concurrentPlans),
 	}
+	// Where one connection is dead, the idle ones are likely to be, and each would cost its next user the same wait.
+	guard := &sentry{node: node, config: config.ConnConfig.Copy(), onCut: w.Reconnect}
+	config.MinConns, config.MinIdleConns, config.MaxConnIdleTime = 0, 0, 5*time.Minute
+	config.BeforeConnect, config.AfterConnect = guard.enlist, pinSettings
+	config.ConnConfig.MaxProtocolMessageBodyLen = maxRowBytes
 	for pool, size := range map[**pgxpool.Pool]int32{
 		&w.control: controlConnections, &w.staging: stageConnections, &w.applying: applyConnections, &w.querying: queryConnections,
 		&w.trying: trialConnections,
@@ -79,6 +77,13 @@ func Open(ctx context.Context, url string) (*Warehouse, error) {
 			w.Close()
 			return nil, fmt.Errorf("open the warehouse: %w", err)
 		}
+	}
+	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	running.Go(func() { guard.run(watching) })
+	w.stopSentry = func() {
+		stop()
+		running.Wait()
 	}
 	return w, nil
 }
@@ -101,6 +106,9 @@ func (w *Warehouse) Close() {
 		if pool != nil {
 			pool.Close()
 		}
+	}
+	if w.stopSentry != nil {
+		w.stopSentry()
 	}
 }
 

@@ -4,5 +4,5 @@ SELECT virtualxid, pid
 FROM pg_stat_activity JOIN pg_locks USING (pid), pg_type AS created
 WHERE created.typrelid = to_regclass($1) AND age(created.xmin) BETWEEN 0 AND age(backend_xmin)
   AND datname = current_database() AND usesysid IS NOT NULL
-  AND (usename, application_name) <> (session_user, current_setting('application_name'))
+  AND NOT (usename = session_user AND starts_with(application_name, 'datasponge:'))
   AND locktype = 'virtualxid' AND virtualxid = virtualtransaction
