@@ -18,5 +18,5 @@ func lostConnection(err error) bool {
 	case errors.As(err, &rejection):
 		return rejection.SeverityUnlocalized == "FATAL"
 	}
-	return errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
+	return errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) || errors.Is(err, pgconn.ErrConnClosed)
 }

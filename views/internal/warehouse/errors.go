@@ -77,6 +77,9 @@ func explain(doing string, err error) error {
 	switch {
 	case err == nil || errors.As(err, &refusal):
 		return err
+	// pgx may drop the cause.
+	case errors.Is(err, pgconn.ErrConnClosed):
+		return fmt.Errorf("%s: the connection to the warehouse was cut or went silent (%w); check the network and any proxy in between", doing, err)
 	case tlsRefusal(err) != nil:
 		return tlsRefusal(err)
 	case hasCode(err, insufficientPrivilege):

@@ -149,6 +149,7 @@ func TestASilentConnectionIsCutAndItsLocksAreFreed(t *testing.T) {
 			w := openAs(t, proxy.url+"&connect_timeout=2", "lake", "node", nil)
 			tx, err := w.applying.Begin(t.Context())
 			require.NoError(t, err)
+			defer tx.Rollback(t.Context())
 			_, err = tx.Exec(t.Context(), "SELECT pg_advisory_xact_lock(1)")
 			require.NoError(t, err)
 
@@ -157,7 +158,7 @@ func TestASilentConnectionIsCutAndItsLocksAreFreed(t *testing.T) {
 			}
 			ctx, cancel := context.WithTimeout(t.Context(), 45*time.Second)
 			defer cancel()
-			err = tx.Commit(ctx)
+			_, err = tx.Exec(ctx, "SELECT $1::int", 1)
 			require.ErrorContains(t, err, "went silent")
 			require.ErrorIs(t, err, syscall.ECONNRESET)
 
