@@ -60,7 +60,7 @@ type Manager struct {
 
 // NewManager returns a manager even while the warehouse is away. Processors start with Run.
 func NewManager(ctx context.Context, lake *streams.Lake, warehouseURL string, metrics prometheus.Registerer) (*Manager, error) {
-	store, err := warehouse.Open(ctx, warehouseURL)
+	store, err := warehouse.Open(ctx, warehouseURL, newNode(lake))
 	if err != nil {
 		return nil, err
 	}
@@ -70,6 +70,16 @@ func NewManager(ctx context.Context, lake *streams.Lake, warehouseURL string, me
 		views: streams.NewStore[view](lake, "view"), board: streams.NewBoard[job.Report](lake, "view"),
 		processors: streams.NewBoard[job.Report](lake, "processor"),
 	}, nil
+}
+
+func newNode(lake *streams.Lake) *warehouse.Node {
+	return warehouse.NewNode(lake.ID(), lake.Node(), func(ctx context.Context) (names []string, err error) {
+		nodes, err := lake.Nodes(ctx)
+		for _, node := range nodes {
+			names = append(names, node.Name)
+		}
+		return names, err
+	})
 }
 
 // Close ends the connections to the warehouse. Run must have returned.
