@@ -26,6 +26,8 @@ type (
 	Checker = contract.Checker
 	// A Finding is one missing right or setting.
 	Finding = contract.Finding
+	// A Claimer is a source in which a node that froze or was cut off can leave sessions behind.
+	Claimer = contract.Claimer
 	// A Poller is a source that can scan by bounds, for poll mode.
 	Poller = contract.Poller
 	// A Bound takes the rows whose column is at least a value.
@@ -54,6 +56,8 @@ type (
 	Inclusion = contract.Inclusion
 	// A Keeper is a source in which log capture sets something up.
 	Keeper = contract.Keeper
+	// A Shedder is a Keeper that can let go of its log on a condition that the source itself checks.
+	Shedder = contract.Shedder
 	// Retention is how much of its log a source keeps for our sake.
 	Retention = contract.Retention
 )

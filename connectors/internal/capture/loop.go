@@ -95,6 +95,11 @@ func runOnce(ctx context.Context, job Job) error {
 		return err
 	}
 	defer writer.Close()
+	if claimer, claims := job.Source.(contract.Claimer); claims {
+		if err := claimer.Claim(ctx, writer.Confirm); err != nil {
+			return err
+		}
+	}
 	l := &loop{
 		Job: job, timing: timing, writer: writer, session: job.Store.Session(job.Definition.Name),
 		tables: map[string]*table{}, changed: map[string]*streams.TableState{},

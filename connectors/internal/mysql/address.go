@@ -9,15 +9,11 @@ import (
 	"net/url"
 	"os"
 	"strings"
-	"time"
 
 	sqldriver "github.com/go-sql-driver/mysql"
 )
 
-const (
-	exampleURL     = "mysql://user:password@host:3306/database?tls=true"
-	connectTimeout = 10 * time.Second
-)
+const exampleURL = "mysql://user:password@host:3306/database?tls=true"
 
 // An address is a source's URL, taken apart.
 type address struct {
@@ -73,7 +69,7 @@ func (a address) driverConfig() *sqldriver.Config {
 	config := sqldriver.NewConfig()
 	config.Net, config.Addr, config.User, config.Passwd = "tcp", a.hostPort, a.user, a.password
 	config.TLS, config.AllowFallbackToPlaintext = a.tls, a.mayBePlain
-	config.Timeout, config.Logger = connectTimeout, &sqldriver.NopLogger{}
+	config.Logger = &sqldriver.NopLogger{}
 	config.ConnectionAttributes = "program_name:datasponge"
 	return config
 }

@@ -14,19 +14,17 @@ import (
 	"github.com/go-mysql-org/go-mysql/client"
 	wire "github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
+
+	"github.com/data-sponge/datasponge/connectors/internal/link"
 )
 
-const (
-	heartbeatPace = 200 * time.Millisecond
-	// silenceLimit leaves the server time to search a large file for a GTID.
-	silenceLimit = time.Minute
-)
+const heartbeatPace = 200 * time.Millisecond
 
 // A dump is a session on which the server sends its log. It takes the place of the library's
 // syncer, which buffers events by count, inflates a transaction whole, and reconnects by itself.
 type dump struct {
 	conn   *client.Conn
-	socket net.Conn
+	socket *link.Socket
 	// server is who answered, which behind a balancer need not be who answers queries.
 	server    string
 	checksums bool
@@ -64,11 +62,11 @@ func (s *source) replicaID() uint32 { return crc32.ChecksumIEEE([]byte(s.slot)) 
 
 func (s *source) openDump(ctx context.Context, from startingPoint) (*dump, error) {
 	d := &dump{}
-	err := d.connect(ctx, s.address)
+	err := d.connect(ctx, s.link, s.address)
 	if err != nil && s.address.mayBePlain && strings.Contains(err.Error(), "does not support TLS") {
 		plain := s.address
 		plain.tls = nil
-		err = d.connect(ctx, plain)
+		err = d.connect(ctx, s.link, plain)
 	}
 	if err != nil {
 		return nil, err
@@ -81,14 +79,16 @@ func (s *source) openDump(ctx context.Context, from startingPoint) (*dump, error
 	return d, nil
 }
 
-func (d *dump) connect(ctx context.Context, to address) (err error) {
-	if d.socket, err = (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", to.hostPort); err != nil {
+func (d *dump) connect(ctx context.Context, through *link.Link, to address) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, link.Silence)
+	defer cancel()
+	if d.socket, err = through.Dial(ctx, "tcp", to.hostPort); err != nil {
 		return err
 	}
 	defer context.AfterFunc(ctx, d.close)()
 	dial := func(context.Context, string, string) (net.Conn, error) { return d.socket, nil }
 	d.conn, err = client.ConnectWithDialer(ctx, "tcp", to.hostPort, to.user, to.password, "", dial, func(conn *client.Conn) error {
-		conn.ReadTimeout, conn.WriteTimeout = silenceLimit, silenceLimit
+		conn.ReadTimeout, conn.WriteTimeout = link.WorkLimit, link.Silence
 		conn.SetTLSConfig(to.tls)
 		conn.SetAttributes(map[string]string{"program_name": "datasponge"})
 		return nil
@@ -97,6 +97,14 @@ func (d *dump) connect(ctx context.Context, to address) (err error) {
 }
 
 func (d *dump) request(s *source, from startingPoint) error {
+	d.socket.SetSession(int64(d.conn.GetConnectionID()))
+	err := s.tagSession(func(statement string) error {
+		_, err := d.conn.Execute(statement)
+		return err
+	})
+	if err != nil {
+		return err
+	}
 	identity, err := d.conn.Execute(s.identityQuery())
 	if err != nil {
 		return err

@@ -11,10 +11,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	wire "github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
+	"github.com/data-sponge/datasponge/connectors/internal/link"
 )
 
 const (
@@ -79,7 +81,9 @@ func (s *source) beginScan(ctx context.Context, request contract.ScanRequest, be
 
 func (s *scan) Next(ctx context.Context) (contract.Page, error) {
 	defer context.AfterFunc(ctx, s.end)()
+	limit := time.AfterFunc(link.WorkLimit, s.end)
 	page, err := s.read()
+	overworked := !limit.Stop()
 	if err == nil && page.Done {
 		err = s.finish(ctx)
 	}
@@ -88,6 +92,8 @@ func (s *scan) Next(ctx context.Context) (contract.Page, error) {
 		return page, nil
 	case ctx.Err() != nil:
 		err = ctx.Err()
+	case overworked:
+		err = link.ErrOverworked
 	case s.watch != nil && s.watch.yielded.Load():
 		err = fmt.Errorf("%w: it gave way to a session that it blocked, and is tried again", contract.ErrInterrupted)
 	case hasCode(err, wire.ER_LOCK_WAIT_TIMEOUT, wire.ER_LOCK_DEADLOCK):
@@ -229,7 +235,7 @@ func (s *scan) Close() error {
 		return nil
 	}
 	if s.statement != nil {
-		s.killStatement()
+		s.killStatement(link.Grace)
 	}
 	s.closeStatement()
 	// The pool must not get a session that is in a transaction.

@@ -38,7 +38,7 @@ func (s *scan) startWatch() *watch {
 			if _, err := s.source.catalog.ExecContext(ctx, probe); hasCode(err, wire.ER_LOCK_WAIT_TIMEOUT) {
 				w.yielded.Store(true)
 				s.end()
-				s.killStatement()
+				s.killStatement(time.Second)
 				return
 			}
 		}
@@ -55,8 +55,8 @@ func (w *watch) stop() {
 
 // killStatement ends the scan's statement, as a server that is sorting or filtering would not notice
 // that we have left. It goes by the tag: after a restart, our session's id could be another's.
-func (s *scan) killStatement() {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+func (s *scan) killStatement(limit time.Duration) {
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
 	sessions, _ := firstColumn(ctx, s.source.catalog, "SELECT id FROM information_schema.processlist WHERE info LIKE "+literal(s.tag+"%"))
 	for _, id := range sessions {

@@ -7,24 +7,20 @@ package mysql
 import (
 	"context"
 	"database/sql"
-	"database/sql/driver"
 	_ "embed"
-	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
-	sqldriver "github.com/go-sql-driver/mysql"
-
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
+	"github.com/data-sponge/datasponge/connectors/internal/link"
 )
 
 // Connector takes mysql:// and mariadb:// URLs. Either scheme suits either server.
 var Connector = contract.Connector{Name: "mysql", Schemes: []string{"mysql", "mariadb"}, Open: open}
 
 var (
-	//go:embed sql/session_pin.sql
-	sessionPin string
 	//go:embed sql/clock_read.sql
 	clockRead string
 	//go:embed sql/transactions_list.sql
@@ -37,6 +33,9 @@ const catalogTimeout = 30 * time.Second
 type source struct {
 	address address
 	slot    string
+	link    *link.Link
+	// claimed is true if this is the capture, and no check or verify.
+	claimed atomic.Bool
 	mariaDB bool
 	// release is 804 for version 8.4.
 	release int
@@ -52,11 +51,9 @@ func open(ctx context.Context, config contract.Config) (contract.Source, error) 
 	if err != nil {
 		return nil, err
 	}
-	connector, err := sqldriver.NewConnector(address.driverConfig())
-	if err != nil {
-		return nil, fmt.Errorf("the URL's settings are wrong: %w; write it like %s", err, exampleURL)
-	}
-	s := &source{address: address, slot: config.Slot, catalog: newPool(connector, "utf8mb4"), scans: newPool(connector, "binary")}
+	s := &source{address: address, slot: config.Slot, link: link.New()}
+	s.catalog, s.scans = s.newPool(catalogSettings), s.newPool(scanSettings)
+	go s.link.Watch(link.Server{Working: s.working, DropIdle: s.dropIdle})
 	s.charsets.server = s.catalog
 	if err := s.greet(ctx); err != nil {
 		_ = s.Close()
@@ -88,7 +85,10 @@ func (s *source) greet(ctx context.Context) error {
 	return nil
 }
 
-func (s *source) Close() error { return errors.Join(s.catalog.Close(), s.scans.Close()) }
+func (s *source) Close() error {
+	s.link.Close(func() { _, _ = s.catalog.Close(), s.scans.Close() })
+	return nil
+}
 
 func (s *source) Moment(ctx context.Context) (contract.Moment, error) {
 	ctx, cancel := context.WithTimeout(ctx, catalogTimeout)
@@ -105,30 +105,4 @@ func (s *source) Moment(ctx context.Context) (contract.Moment, error) {
 		return moment, nil
 	}
 	return moment, explain(err)
-}
-
-// A pinnedConnector opens sessions that the server's own defaults have no effect on.
-type pinnedConnector struct {
-	driver.Connector
-	resultCharset string
-}
-
-func newPool(connector driver.Connector, resultCharset string) *sql.DB {
-	pool := sql.OpenDB(pinnedConnector{connector, resultCharset})
-	pool.SetConnMaxIdleTime(time.Minute)
-	return pool
-}
-
-func (c pinnedConnector) Connect(ctx context.Context) (driver.Conn, error) {
-	conn, err := c.Connector.Connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, statement := range []string{sessionPin, "SET character_set_results = " + c.resultCharset, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"} {
-		if _, err := conn.(driver.ExecerContext).ExecContext(ctx, statement, nil); err != nil {
-			_ = conn.Close()
-			return nil, err
-		}
-	}
-	return conn, nil
 }

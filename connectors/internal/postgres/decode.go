@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
+	"github.com/data-sponge/datasponge/connectors/internal/link"
 	"github.com/data-sponge/datasponge/schemas"
 )
 
@@ -22,9 +23,6 @@ const (
 	changeOverhead = 256
 	// keepalivePace thins out the keepalives, of which a busy server sends one for each flush.
 	keepalivePace = 500 * time.Millisecond
-	// silence is how long the server may say nothing. It does not answer while it decodes a large
-	// transaction of other tables, but breaks that off at half of its wal_sender_timeout.
-	silence = 5 * time.Minute
 )
 
 // decoder is the state that only Read uses.
@@ -40,7 +38,7 @@ type decoder struct {
 }
 
 func (l *log) Read(ctx context.Context) ([]contract.Change, error) {
-	wire := l.conn.Conn()
+	wire := link.Under(l.conn.Conn())
 	defer context.AfterFunc(ctx, func() { _ = wire.Close() })()
 	l.changes, l.underived = nil, nil
 	for size := 0; size < batchBytes; {
@@ -49,7 +47,7 @@ func (l *log) Read(ctx context.Context) ([]contract.Change, error) {
 			break
 		}
 		if idle || size == 0 {
-			_ = wire.SetReadDeadline(time.Now().Add(silence))
+			_ = wire.SetReadDeadline(time.Now().Add(link.WorkLimit))
 		}
 		message, err := l.conn.ReceiveMessage(context.Background())
 		if err == nil {

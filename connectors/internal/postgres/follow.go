@@ -94,7 +94,8 @@ func (l *log) syncPublication(ctx context.Context, tables []contract.Table) (pub
 	read := func() (publication, error) {
 		ctx, cancel := context.WithTimeout(ctx, catalogTimeout)
 		defer cancel()
-		present, err := l.source.readPublication(ctx, l.source.pool)
+		// Asking through the claim's session keeps that from idling out, and shows if it was ended.
+		present, err := l.source.readPublication(ctx, l.source.editor)
 		if err == nil && present.mark != l.publication {
 			err = &fault{"our publication " + l.source.slot + " was dropped or altered; it is made again, and the tables are reconciled"}
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
+	"github.com/data-sponge/datasponge/connectors/internal/link"
 )
 
 const statusPace = time.Second
@@ -40,7 +41,7 @@ type log struct {
 }
 
 func (s *source) OpenLog(ctx context.Context, position string) (contract.Log, error) {
-	config := s.pool.Config().ConnConfig.Config.Copy()
+	config := &s.nameSession(s.pool.Config().ConnConfig).Config
 	config.RuntimeParams["replication"] = "database"
 	conn, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil {
@@ -61,7 +62,7 @@ func (s *source) OpenLog(ctx context.Context, position string) (contract.Log, er
 
 func (l *log) begin(ctx context.Context, position string) error {
 	// Making a slot waits for the transactions that are writing, and blocks none.
-	if err := l.conn.Exec(ctx, sessionPin+"SET lock_timeout = 0; SET idle_in_transaction_session_timeout = 0").Close(); err != nil {
+	if err := prepareSession(ctx, l.conn, "SET lock_timeout = 0; SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0"); err != nil {
 		return err
 	}
 	system, err := pglogrepl.IdentifySystem(ctx, l.conn)
@@ -76,7 +77,7 @@ func (l *log) begin(ctx context.Context, position string) error {
 	if err := readLineage(); err != nil {
 		return err
 	}
-	slot, err := l.source.freeSlot(ctx)
+	slot, err := l.source.freeSlot(ctx, anySize)
 	if err != nil {
 		return err
 	}
@@ -106,7 +107,7 @@ func (l *log) begin(ctx context.Context, position string) error {
 var errOvertaken = &fault{"another reader moved our replication slot on; let nothing else read it, and the tables are reconciled"}
 
 func (l *log) createSlot(ctx context.Context) error {
-	if err := l.source.dropSlot(ctx); err != nil {
+	if err := l.source.dropSlot(ctx, anySize); err != nil {
 		return err
 	}
 	// Decoding reads the catalog as it was, so the publication must be older than the slot.
@@ -181,7 +182,7 @@ func (l *log) writeStatus() {
 
 func (l *log) Close() error {
 	close(l.closing)
-	err := l.conn.Conn().Close()
+	err := link.Under(l.conn.Conn()).Close()
 	l.reporting.Wait()
 	return err
 }

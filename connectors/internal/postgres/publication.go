@@ -41,7 +41,7 @@ func (s *source) readPublication(ctx context.Context, db querier) (found publica
 // Our lock stops no reader or writer. Waiting past deadlock_timeout makes autovacuum give way.
 func (s *source) alter(ctx context.Context, work func(pgx.Tx) error) error {
 	options := pgx.TxOptions{BeginQuery: "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SET LOCAL lock_timeout = '1500ms'; SET LOCAL synchronous_commit = local"}
-	return pgx.BeginTxFunc(ctx, s.pool, options, work)
+	return pgx.BeginTxFunc(ctx, s.editor, options, work)
 }
 
 func (s *source) execute(ctx context.Context, statement string) error {
@@ -76,12 +76,23 @@ func (s *source) publish(ctx context.Context, table contract.Table) error {
 
 var errAltered error = &fault{"the table was altered meanwhile; it is tried again"}
 
-func (s *source) unpublish(ctx context.Context, table published) error {
-	err := s.execute(ctx, fmt.Sprintf("ALTER PUBLICATION %s DROP TABLE ONLY %s", quote(s.slot), table.Name))
-	if hasCode(err, undefinedObject, undefinedTable) {
+// unpublish takes a table out, unless one of checks, which run under its lock, fails.
+func (s *source) unpublish(ctx context.Context, table published, checks ...func(pgx.Tx) error) error {
+	err := s.alter(ctx, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, fmt.Sprintf("ALTER PUBLICATION %s DROP TABLE ONLY %s", quote(s.slot), table.Name))
+		for i := 0; err == nil && i < len(checks); i++ {
+			err = checks[i](tx)
+		}
+		return err
+	})
+	if hasCode(err, undefinedObject, undefinedTable) || errors.Is(err, errAltered) {
 		return nil
 	}
 	return err
+}
+
+func isHarmed(parts []identity) bool {
+	return slices.ContainsFunc(parts, func(part identity) bool { return !part.Inherits && part.breaksWrites() })
 }
 
 // unpublishHarmed takes out the tables whose writes now fail for being published.
@@ -92,9 +103,17 @@ func (s *source) unpublishHarmed(ctx context.Context) error {
 	}
 	identities, err := loadIdentities(ctx, s.pool, slices.Collect(maps.Keys(present.tables)))
 	for oid, parts := range identities {
-		if slices.ContainsFunc(parts, func(part identity) bool { return !part.Inherits && part.breaksWrites() }) {
-			err = errors.Join(err, s.unpublish(ctx, present.tables[oid]))
+		if !isHarmed(parts) {
+			continue
 		}
+		// If this node was frozen meanwhile, the table may have been mended.
+		err = errors.Join(err, s.unpublish(ctx, present.tables[oid], func(tx pgx.Tx) error {
+			now, err := loadIdentities(ctx, tx, []uint32{oid})
+			if err == nil && !isHarmed(now[oid]) {
+				return errAltered
+			}
+			return err
+		}))
 	}
 	return err
 }

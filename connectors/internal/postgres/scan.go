@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
+	"github.com/data-sponge/datasponge/connectors/internal/link"
 	"github.com/data-sponge/datasponge/schemas"
 )
 
@@ -19,6 +20,10 @@ const (
 	statementRows = 10_000
 	pageBytes     = 1 << 20
 )
+
+// scanBegin lifts the server's limits, which would count the time that a scan is paced or waits for Kafka.
+const scanBegin = `BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_backend_pid(), pg_current_snapshot();
+	SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '10min'; SAVEPOINT page`
 
 // A scan reads a table in one snapshot.
 //
@@ -29,6 +34,7 @@ type scan struct {
 	source *source
 	table  contract.Table
 	conn   *pgxpool.Conn
+	socket *link.Socket
 	watch  *watch
 	byKey  bool
 	bounds []contract.Bound
@@ -57,7 +63,7 @@ func (s *source) startScan(ctx context.Context, request contract.ScanRequest) (*
 	if err != nil {
 		return nil, s.explain(err)
 	}
-	reading := &scan{source: s, table: request.Table, conn: conn, bounds: request.Any, byKey: len(request.Any) == 0 && hasPlainKey(request.Table)}
+	reading := &scan{source: s, table: request.Table, conn: conn, socket: link.Under(conn.Conn().PgConn().Conn()), bounds: request.Any, byKey: len(request.Any) == 0 && hasPlainKey(request.Table)}
 	if err := reading.begin(ctx, request); err != nil {
 		err = reading.explain(err)
 		_ = reading.Close()
@@ -74,7 +80,7 @@ func (s *scan) begin(ctx context.Context, request contract.ScanRequest) error {
 	}
 	starting, cancel := context.WithTimeout(ctx, catalogTimeout)
 	defer cancel()
-	results, err := s.conn.Conn().PgConn().Exec(starting, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_backend_pid(), pg_current_snapshot(); SAVEPOINT page").ReadAll()
+	results, err := s.conn.Conn().PgConn().Exec(starting, scanBegin).ReadAll()
 	if err != nil {
 		return err
 	}
@@ -83,11 +89,16 @@ func (s *scan) begin(ctx context.Context, request contract.ScanRequest) error {
 		return err
 	}
 	s.watch, s.snapshot = s.source.watch(ctx, pid), string(results[1].Rows[0][1])
+	s.socket.Rest()
 	return nil
 }
 
 func (s *scan) Next(ctx context.Context) (contract.Page, error) {
+	limit := time.AfterFunc(link.WorkLimit, s.socket.Cut)
 	page, err := s.read(ctx)
+	if !limit.Stop() {
+		return page, link.ErrOverworked
+	}
 	if err != nil {
 		return page, s.explain(err)
 	}
@@ -139,6 +150,7 @@ func (s *scan) read(ctx context.Context) (page contract.Page, err error) {
 	} else if err == nil && s.byKey {
 		err = wire.Exec(ctx, "ROLLBACK TO page").Close()
 	}
+	s.socket.Rest()
 	return page, err
 }
 
@@ -180,7 +192,7 @@ func (s *scan) Close() error {
 	}
 	if wire := s.conn.Conn().PgConn(); wire.IsBusy() {
 		// The pool drops a connection in this state, and the backend might not notice for long.
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		ctx, cancel := context.WithTimeout(context.Background(), link.Grace)
 		defer cancel()
 		_ = wire.CancelRequest(ctx)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	_ "embed"
 	"errors"
+	"math"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -31,33 +32,43 @@ func (s *source) readSlot(ctx context.Context) (slot slotState, err error) {
 	return slot, err
 }
 
-// freeSlot ends the session that holds our slot, such as that of a node which was cut off.
-func (s *source) freeSlot(ctx context.Context) (slotState, error) {
+// anySize is a limit that every slot is over.
+const anySize = math.MinInt64
+
+// slotOver picks our slot if it keeps more than $2 bytes.
+const slotOver = " FROM pg_replication_slots WHERE slot_name = $1 AND ($2::bigint < 0 OR pg_current_wal_lsn() - restart_lsn > $2::bigint)"
+
+// freeSlot ends the session that holds our slot, if that keeps more than limit.
+func (s *source) freeSlot(ctx context.Context, limit int64) (slotState, error) {
 	ctx, cancel := context.WithTimeout(ctx, catalogTimeout)
 	defer cancel()
 	for {
 		slot, err := s.readSlot(ctx)
-		if err != nil || slot.activePID == 0 {
+		if err != nil || slot.activePID == 0 || slot.retained <= limit {
 			return slot, err
 		}
-		if _, err := s.pool.Exec(ctx, "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = $1", s.slot); err != nil {
+		if _, err := s.editor.Exec(ctx, "SELECT pg_terminate_backend(active_pid)"+slotOver, s.slot, limit); err != nil {
 			return slot, err
 		}
-		time.Sleep(10 * time.Millisecond)
+		time.Sleep(endingPace)
 	}
 }
 
-func (s *source) dropSlot(ctx context.Context) error {
+// dropSlot drops our slot if it keeps more than limit.
+func (s *source) dropSlot(ctx context.Context, limit int64) error {
 	for {
-		slot, err := s.freeSlot(ctx)
+		slot, err := s.freeSlot(ctx, limit)
 		if err != nil || !slot.exists {
 			return err
 		}
-		if _, err = s.pool.Exec(ctx, "SELECT pg_drop_replication_slot($1)", s.slot); !hasCode(err, objectInUse, undefinedObject) {
+		if _, err = s.editor.Exec(ctx, "SELECT pg_drop_replication_slot(slot_name)"+slotOver, s.slot, limit); !hasCode(err, objectInUse, undefinedObject) {
 			return err
 		}
 	}
 }
+
+// Shed leaves the publication, which capture may be making anew by then.
+func (s *source) Shed(ctx context.Context) error { return s.explain(s.dropSlot(ctx, s.maxLogBytes)) }
 
 func (s *source) Guard(ctx context.Context) (contract.Retention, error) {
 	ctx, cancel := context.WithTimeout(ctx, catalogTimeout)
@@ -79,7 +90,7 @@ func (s *source) Guard(ctx context.Context) (contract.Retention, error) {
 }
 
 func (s *source) Release(ctx context.Context) error {
-	if err := s.dropSlot(ctx); err != nil {
+	if err := s.dropSlot(ctx, anySize); err != nil {
 		return s.explain(err)
 	}
 	present, err := s.readPublication(ctx, s.pool)

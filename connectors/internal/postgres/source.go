@@ -5,65 +5,74 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
-	"errors"
-	"fmt"
+	"net"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
+	"github.com/data-sponge/datasponge/connectors/internal/link"
 )
 
 // Connector takes postgres:// URLs.
 var Connector = contract.Connector{Name: "postgresql", Schemes: []string{"postgres", "postgresql"}, Open: open}
 
-var (
-	//go:embed sql/session_pin.sql
-	sessionPin string
-	//go:embed sql/moment_read.sql
-	momentRead string
-)
+//go:embed sql/moment_read.sql
+var momentRead string
 
 // catalogTimeout turns a source that hangs into a fault that status can show.
 const catalogTimeout = 30 * time.Second
 
 type source struct {
-	pool          *pgxpool.Pool
+	link *link.Link
+	pool *pgxpool.Pool
+	// editor is the pool until the source is claimed.
+	editor        editor
+	claimed       atomic.Bool
 	slot          string
 	maxLogBytes   int64
 	defaultSchema string
 }
 
 func open(ctx context.Context, given contract.Config) (contract.Source, error) {
-	config, err := pgxpool.ParseConfig(given.URL.String())
+	config, err := parseAddress(given.URL)
 	if err != nil {
-		return nil, fmt.Errorf("the URL's settings are wrong: %w; write it like postgres://user:password@host:5432/database?sslmode=require", cmp.Or(errors.Unwrap(err), err))
+		return nil, err
 	}
+	firstSchema, _, _ := strings.Cut(config.ConnConfig.RuntimeParams["search_path"], ",")
+	s := &source{link: link.New(), slot: given.Slot, maxLogBytes: given.MaxLogBytes, defaultSchema: cmp.Or(strings.Trim(firstSchema, ` "`), "public")}
 	// Two scans, and two for the watch on them, the catalog and generated columns.
 	config.MaxConns = 4
 	config.MaxConnIdleTime = time.Minute
-	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, 10*time.Second)
-	config.ConnConfig.RuntimeParams["application_name"] = "datasponge"
-	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, sessionPin)
-		return err
+	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, link.Silence)
+	config.ConnConfig.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+		return s.link.Dial(ctx, network, address)
 	}
-	firstSchema, _, _ := strings.Cut(config.ConnConfig.RuntimeParams["search_path"], ",")
-	s := &source{slot: given.Slot, maxLogBytes: given.MaxLogBytes, defaultSchema: cmp.Or(strings.Trim(firstSchema, ` "`), "public")}
+	config.BeforeConnect = func(_ context.Context, config *pgx.ConnConfig) error {
+		s.nameSession(config)
+		return nil
+	}
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error { return prepareSession(ctx, conn.PgConn(), "") }
 	if s.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, s.explain(err)
 	}
+	s.editor = s.pool
+	go s.link.Watch(link.Server{Working: s.working, DropIdle: s.pool.Reset})
 	if err := s.pool.Ping(ctx); err != nil {
-		s.pool.Close()
+		_ = s.Close()
 		return nil, s.explain(err)
 	}
 	return s, nil
 }
 
 func (s *source) Close() error {
-	s.pool.Close()
+	s.link.Close(func() {
+		s.closeClaim()
+		s.pool.Close()
+	})
 	return nil
 }
 

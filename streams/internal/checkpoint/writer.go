@@ -49,6 +49,9 @@ func (w *Writer) Check(ctx context.Context) error {
 	return err
 }
 
+// Confirm fails if a later writer has fenced this one. Call it only between transactions.
+func (w *Writer) Confirm(ctx context.Context) error { return w.producer.Confirm(ctx, w.topic.Name) }
+
 // Append adds a record to the open transaction, and blocks while Kafka is behind.
 // A nil value is a tombstone. The writer keeps key and value.
 func (w *Writer) Append(ctx context.Context, topic string, key, value []byte) error {

@@ -7,7 +7,7 @@ SELECT now(),
               FROM pg_locks l
               JOIN pg_stat_activity a USING (pid)
               WHERE l.locktype = 'virtualxid' AND l.granted AND a.datname = current_database()
-                AND a.usesysid IS NOT NULL AND a.application_name IS DISTINCT FROM 'datasponge'
+                AND a.usesysid IS NOT NULL AND coalesce(a.application_name, '') !~ '^datasponge($| capture )'
               UNION ALL
               SELECT 'prepared ' || transaction, true
               FROM pg_prepared_xacts

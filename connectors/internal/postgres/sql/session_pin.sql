@@ -11,7 +11,8 @@ SET search_path = pg_catalog;
 SET row_security = off;
 SET default_transaction_read_only = on;
 SET lock_timeout = '5s';
-SET statement_timeout = 0;
-SET idle_in_transaction_session_timeout = '10min';
+-- A scan lifts these two. The second frees the locks of a node that froze.
+SET statement_timeout = '30s';
+SET idle_in_transaction_session_timeout = '15s';
 SET cursor_tuple_fraction = 1;
 SET jit = off;
