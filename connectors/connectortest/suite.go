@@ -52,6 +52,9 @@ func Run(t *testing.T, subject Subject) {
 		run("changes", testChanges)
 		run("restart", testRestart)
 		run("resume-mid-scan", testResumeMidScan)
+		if mode == "diff" {
+			run("return-mid-scan", testReturnMidScan)
+		}
 		if mode == "log" {
 			run("every-change", testEveryChange)
 			run("resume-mid-log", testResumeMidLog)
@@ -89,10 +92,45 @@ func testRestart(t *trial) {
 	t.expect("u")
 
 	t.stop()
+	first := t.dir
 	t.dir = t.TempDir()
 	t.write(map[string]string{"3": "with the row store lost"}, "2")
 	t.start()
 	t.expect("cd")
+
+	// The first row store comes back, and knows nothing of rows 2 and 3.
+	t.stop()
+	t.dir = first
+	t.write(map[string]string{"2": "two", "3": "back on the first node"})
+	t.start()
+	t.expect("cu")
+}
+
+// testReturnMidScan has a node come back to its note of a scan, which another node has finished since.
+func testReturnMidScan(t *trial) {
+	t.write(many("a"))
+	t.add(connectors.Options{})
+	t.expect(strings.Repeat("r", manyRows))
+	t.setPaused(true)
+	t.update(connectors.Options{ScanRate: 1})
+	changed := many("b")
+	delete(changed, "0")
+	t.write(changed, "0")
+	t.setPaused(false)
+	t.awaitPartial()
+	t.stop()
+
+	// The note says that row 0 is gone.
+	first := t.dir
+	t.dir = t.TempDir()
+	t.write(map[string]string{"0": "it is back"})
+	t.start()
+	t.update(connectors.Options{})
+	t.expect(strings.Repeat("u", manyRows))
+	t.stop()
+	t.dir = first
+	t.start()
+	t.expect("")
 }
 
 func testResumeMidScan(t *trial) {
@@ -106,8 +144,7 @@ func testResumeMidScan(t *trial) {
 	loaded := t.fold()
 	require.Less(t, len(loaded), manyRows, "the connector gave the whole table as one page")
 
-	_, err := t.manager.Update(t.ctx, sourceName, connectors.Address{}, t.options(connectors.Options{}))
-	require.NoError(t, err)
+	t.update(connectors.Options{})
 	t.expect(strings.Repeat("r", manyRows-len(loaded)))
 }
 

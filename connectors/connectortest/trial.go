@@ -99,6 +99,16 @@ func (t *trial) add(options connectors.Options) {
 	t.table = status.Tables[0].Name
 }
 
+func (t *trial) update(options connectors.Options) {
+	_, err := t.manager.Update(t.ctx, sourceName, connectors.Address{}, t.options(options))
+	require.NoError(t, err)
+}
+
+func (t *trial) setPaused(paused bool) {
+	_, err := t.manager.SetPaused(t.ctx, sourceName, paused)
+	require.NoError(t, err)
+}
+
 func (t *trial) write(put map[string]string, remove ...string) {
 	t.database.Write(put, remove)
 	maps.Copy(t.written, put)

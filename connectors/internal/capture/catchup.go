@@ -70,7 +70,12 @@ func (l *loop) catchUp(ctx context.Context, t *table, rows *rowstore.Table) erro
 		}
 	}
 	save := func() error { return errors.Join(rows.Save(), l.session.Commit()) }
+	records, nextReport := recordsBetween(rows.Ends, t.state.Ends), time.Now().Add(reportPace)
 	take := func(record streams.Record) error {
+		if now := time.Now(); now.After(nextReport) {
+			l.reportCatchingUp(t, rows, records)
+			nextReport = now.Add(reportPace)
+		}
 		if l.noteStray(t, record) {
 			return nil
 		}

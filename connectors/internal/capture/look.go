@@ -54,6 +54,8 @@ type look struct {
 
 // A scanNote is what a reconcile needs to go on after a restart. It is kept with the row store.
 type scanNote struct {
+	// ID ties the note to the ledger. Any node that scans the table meanwhile stores another id, or none.
+	ID string `json:"id"`
 	// Shape ties the note to the table as it was.
 	Shape  string `json:"shape"`
 	Resume string `json:"resume"`
@@ -100,11 +102,7 @@ func (l *loop) startLook(ctx context.Context, t *table, lane int) error {
 	k.Shape = shapeOf(t)
 	if k.kind == reconcile {
 		k.retiring = t.rows.Outside(t.codec.KeyID())
-		var note scanNote
-		if json.Unmarshal(t.rows.Scan, &note) == nil && note.Shape == k.Shape && note.Resume != "" && k.seen.UnmarshalBinary(note.Seen) == nil {
-			// Its earlier pages are older than any request, so it answers none.
-			k.scanNote, k.resumed, k.ticket = note, true, 0
-		}
+		l.resumeOrBegin(k)
 	}
 	reader := l.reader(k)
 	if t.Mode == definition.Log {
@@ -120,6 +118,26 @@ func (l *loop) startLook(ctx context.Context, t *table, lane int) error {
 		return errors.Join(l.restateAsides(ctx, t), l.retractStrays(ctx, t))
 	}
 	return nil
+}
+
+// resumeOrBegin has a reconcile go on from its table's note, if that is of the scan that the ledger was last written by.
+func (l *loop) resumeOrBegin(k *look) {
+	t, seen := k.table, roaring64.New()
+	var note scanNote
+	if json.Unmarshal(t.rows.Scan, &note) == nil && note.ID != "" && note.ID == t.progress.Scan &&
+		note.Shape == k.Shape && note.Resume != "" && seen.UnmarshalBinary(note.Seen) == nil {
+		// Its earlier pages are older than any request, so it answers none.
+		k.scanNote, k.seen, k.resumed, k.ticket = note, seen, true, 0
+		return
+	}
+	if t.Mode != definition.Log {
+		// A routine scan that finds nothing is not worth a checkpoint, unless that names an earlier one.
+		if t.progress.Stale || t.progress.Scan != "" {
+			l.touch(t)
+		}
+		k.ID = streams.NewID()
+		t.progress.Scan = k.ID
+	}
 }
 
 func (l *loop) reader(k *look) reader {
@@ -234,6 +252,10 @@ func (l *loop) finishLook(k *look) error {
 		return nil
 	}
 	t.progress.Stale, t.progress.Loaded, t.progress.Reconciled = false, true, time.Now().UTC()
+	var stored progress
+	if t.progress.Scan = ""; json.Unmarshal(t.state.Progress, &stored) == nil && stored.Scan != "" {
+		l.touch(t)
+	}
 	if t.rows.Scan == nil {
 		return nil
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/data-sponge/datasponge/connectors/internal/definition"
+	"github.com/data-sponge/datasponge/connectors/internal/rowstore"
 	"github.com/data-sponge/datasponge/streams"
 )
 
@@ -16,9 +17,11 @@ const (
 	Starting    = "starting"
 	Loading     = "loading"
 	Reconciling = "reconciling"
-	Running     = "running"
-	Paused      = "paused"
-	Held        = "held"
+	// CatchingUp is a table whose row store is being filled from the ledger.
+	CatchingUp = "catching-up"
+	Running    = "running"
+	Paused     = "paused"
+	Held       = "held"
 )
 
 // A Report is what a source's job says of itself.
@@ -39,7 +42,7 @@ type TableReport struct {
 	Why   string `json:"why" doc:"How the mode was chosen"`
 	State string `json:"state"`
 	Rows  int64  `json:"rows" doc:"Rows in the ledger"`
-	// Scanned and Estimate give a scan's progress.
+	// Scanned and Estimate give the progress of a scan, or in records that of catching up.
 	Scanned   int64     `json:"scanned,omitempty"`
 	Estimate  int64     `json:"estimate,omitempty"`
 	CurrentAt time.Time `json:"current_at,omitzero" doc:"When the ledger last matched the source"`
@@ -64,17 +67,38 @@ func (l *loop) report(ctx context.Context) error {
 			return err
 		}
 	}
+	l.Reporter.Answer(served, l.currentReport())
+	l.answered, l.nextReport = max(served, l.answered), now.Add(reportPace)
+	return nil
+}
+
+func (l *loop) currentReport() Report {
 	report := Report{ID: l.Definition.ID, Revision: l.Definition.Revision, State: Running, Tables: make([]TableReport, 0, len(l.tables))}
 	for _, name := range slices.Sorted(maps.Keys(l.tables)) {
 		table := l.reportOf(l.tables[name])
-		if table.State == Loading {
+		if table.State == Loading || table.State == CatchingUp {
 			report.State = Loading
 		}
 		report.Tables = append(report.Tables, table)
 	}
-	l.Reporter.Answer(served, report)
-	l.answered, l.nextReport = max(served, l.answered), now.Add(reportPace)
-	return nil
+	return report
+}
+
+// reportCatchingUp says how far a table's row store has come, since the loop does nothing else meanwhile.
+func (l *loop) reportCatchingUp(t *table, rows *rowstore.Table, records int64) {
+	t.filling = &filling{rows: rows.Rows, done: records - recordsBetween(rows.Ends, t.state.Ends), records: records}
+	l.Reporter.Report(l.currentReport())
+	t.filling = nil
+}
+
+// A filling is the progress of catching up.
+type filling struct{ rows, done, records int64 }
+
+func recordsBetween(from, to []int64) (records int64) {
+	for partition, end := range to {
+		records += max(0, end-from[partition])
+	}
+	return records
 }
 
 // servedBy returns the newest request that a table has met, or has failed at.
@@ -89,7 +113,7 @@ func (l *loop) reportOf(t *table) TableReport {
 	if t.token != "" && !t.progress.Stale {
 		t.currentAt = l.stream.currentAt
 	}
-	if s := l.stream; t.Mode == definition.Log && s.log == nil && time.Since(s.since) > 2*time.Second {
+	if s := l.stream; t.Mode == definition.Log && s != nil && s.log == nil && time.Since(s.since) > 2*time.Second {
 		t.waiting = "waiting for the source to open its log, which it does once the transactions that were writing have ended"
 	} else if t.token != "" && !t.progress.Stale {
 		t.waiting = ""
@@ -103,6 +127,8 @@ func (l *loop) reportOf(t *table) TableReport {
 		report.Rows = t.rows.Rows
 	}
 	switch {
+	case t.filling != nil:
+		report.State, report.Rows, report.Scanned, report.Estimate = CatchingUp, t.filling.rows, t.filling.done, t.filling.records
 	case t.fault != nil:
 		report.State, report.Fault = Held, t.fault.Error()
 	case !t.progress.Loaded:

@@ -28,6 +28,8 @@ type progress struct {
 	// Follows names the mode and columns that Cursor belongs to.
 	Follows string         `json:"follows,omitempty"`
 	Cursor  *cursor.Cursor `json:"cursor,omitempty"`
+	// Scan is the id of the unfinished reconcile that a note in a row store may go on with.
+	Scan string `json:"scan,omitempty"`
 	// Open is the source transaction that the ledger has only part of, if there is one.
 	Open openTransaction `json:"open,omitzero"`
 	// Break describes the last schema change that may break the topic's consumers.
@@ -54,7 +56,8 @@ type table struct {
 	progress progress
 
 	// strays are those that catching up came across.
-	strays map[stray]bool
+	strays  map[stray]bool
+	filling *filling
 
 	look *look
 	// served is the newest request that a finished or failed look has answered.
@@ -109,6 +112,6 @@ func (l *loop) markStale(t *table) {
 	if t.rows != nil {
 		t.rows.Scan = nil
 	}
-	t.progress.Stale, t.state.Consistent, t.nextLook = true, false, time.Time{}
+	t.progress.Stale, t.progress.Scan, t.state.Consistent, t.nextLook = true, "", false, time.Time{}
 	l.touch(t)
 }

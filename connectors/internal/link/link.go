@@ -88,6 +88,15 @@ func (l *Link) Close(goodbye func()) {
 	}
 }
 
+// Cut cuts the socket of one session.
+func (l *Link) Cut(session int64) {
+	for _, socket := range l.list() {
+		if socket.session.Load() == session {
+			socket.Cut()
+		}
+	}
+}
+
 func (l *Link) list() []*Socket {
 	l.mu.Lock()
 	defer l.mu.Unlock()

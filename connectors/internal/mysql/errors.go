@@ -56,6 +56,8 @@ func explain(err error) error {
 	switch {
 	case err == nil || errors.Is(err, context.Canceled) || errors.Is(err, errOtherLog) || isUnreadable(err):
 		return err
+	case errors.Is(err, sqldriver.ErrInvalidConn):
+		return errors.New("no connection to the source: it was closed, or has not answered for 10 s; check that the source runs, and the network to it")
 	case errorCode(err) == 0:
 		return fmt.Errorf("no connection to the source: %w; check that it runs, and the host, port and tls in its URL", err)
 	case isDenied(err):

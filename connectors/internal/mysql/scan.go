@@ -35,10 +35,11 @@ type scan struct {
 	name    string
 	tag     string
 	// life ends the session, and with it the lock.
-	life  context.Context
-	end   context.CancelFunc
-	conn  *sql.Conn
-	watch *watch
+	life    context.Context
+	end     context.CancelFunc
+	conn    *sql.Conn
+	session int64
+	watch   *watch
 
 	// These are set once the table is locked.
 	transactional bool
@@ -72,7 +73,10 @@ func (s *source) beginScan(ctx context.Context, request contract.ScanRequest, be
 	}
 	reading := &scan{source: s, request: request, conn: conn, name: quote(request.Table.Schema, request.Table.Name), tag: "/* datasponge " + rand.Text() + " */"}
 	reading.life, reading.end = context.WithCancel(context.WithoutCancel(ctx))
-	if _, err := conn.ExecContext(ctx, begin); err != nil {
+	if err = conn.QueryRowContext(ctx, "SELECT CONNECTION_ID()").Scan(&reading.session); err == nil {
+		_, err = conn.ExecContext(ctx, begin)
+	}
+	if err != nil {
 		_ = reading.Close()
 		return nil, err
 	}
@@ -235,6 +239,8 @@ func (s *scan) Close() error {
 		return nil
 	}
 	if s.statement != nil {
+		// The driver would otherwise read the rest of the rows first, with no time limit.
+		s.source.link.Cut(s.session)
 		s.killStatement(link.Grace)
 	}
 	s.closeStatement()

@@ -8,10 +8,11 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"hash/maphash"
 	"os"
 	"slices"
+
+	"github.com/data-sponge/datasponge/connectors/internal/disk"
 )
 
 const (
@@ -61,10 +62,9 @@ func (p *Pile) Add(key, value []byte) (err error) {
 		return nil
 	}
 	if p.file == nil {
-		if p.file, err = os.CreateTemp(p.dir, "pile"); err != nil {
+		if p.file, err = disk.Scratch(p.dir); err != nil {
 			return explain(err)
 		}
-		_ = os.Remove(p.file.Name())
 	}
 	if _, err := p.file.Write(b.tail); err != nil {
 		return explain(err)
@@ -76,9 +76,7 @@ func (p *Pile) Add(key, value []byte) (err error) {
 	return nil
 }
 
-func explain(err error) error {
-	return fmt.Errorf("use a scratch file: %w; check the disk of the --data folder", err)
-}
+func explain(err error) error { return disk.Explain("use a scratch file", err) }
 
 // Fold gives each key a zero state, calls step with its values in the order in which they were added,
 // and then calls done. A value is valid only during the call. step must change nothing but the state.

@@ -34,6 +34,7 @@ type log struct {
 	confirmed, wanted atomic.Uint64
 	nudge             chan struct{}
 	closing           chan struct{}
+	stopReporting     func()
 	reporting         sync.WaitGroup
 
 	decoder
@@ -48,6 +49,7 @@ func (s *source) OpenLog(ctx context.Context, position string) (contract.Log, er
 		return nil, s.explain(err)
 	}
 	l := &log{source: s, conn: conn, nudge: make(chan struct{}, 1), closing: make(chan struct{})}
+	l.stopReporting = sync.OnceFunc(func() { close(l.closing) })
 	l.layouts, l.tables = map[uint32]*layout{}, map[uint32]*followed{}
 	l.serverVersion = conn.ParameterStatus("server_version")
 	if err := l.begin(ctx, position); err != nil {
@@ -181,7 +183,7 @@ func (l *log) writeStatus() {
 }
 
 func (l *log) Close() error {
-	close(l.closing)
+	l.stopReporting()
 	err := link.Under(l.conn.Conn()).Close()
 	l.reporting.Wait()
 	return err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
 )
@@ -75,6 +76,9 @@ func (s *source) Guard(ctx context.Context) (contract.Retention, error) {
 	defer cancel()
 	// A table that cannot be taken out just now must not hide the slot.
 	harmErr := s.unpublishHarmed(ctx)
+	if harmErr != nil && !errors.As(harmErr, new(*pgconn.PgError)) {
+		return contract.Retention{}, s.explain(harmErr)
+	}
 	slot, err := s.readSlot(ctx)
 	if err != nil {
 		return contract.Retention{}, s.explain(err)

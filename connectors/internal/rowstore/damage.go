@@ -4,14 +4,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/data-sponge/datasponge/connectors/internal/disk"
 )
 
-var errDamaged = errors.New("the row store is damaged")
+var (
+	errDamaged = errors.New("the row store is damaged")
+	errEmptied = errors.New("the row store is not open yet")
+)
 
 // Use runs work, which alone may have sessions. If anyone finds the store damaged meanwhile,
-// work's context ends, the store is emptied, and work runs once more.
+// work's context ends, the store is emptied, and work runs once more. If the disk fails, so does Use,
+// with disk.ErrFailed, until there is room again.
 func (s *Store) Use(ctx context.Context, work func(context.Context) error) error {
 	for again := false; ; again = true {
 		if err := s.mend(); err != nil {
@@ -21,8 +28,10 @@ func (s *Store) Use(ctx context.Context, work func(context.Context) error) error
 		switch {
 		case damage == nil || ctx.Err() != nil:
 			return err
+		case errors.Is(damage, disk.ErrFailed):
+			return damage
 		case again:
-			return fmt.Errorf("%w; it is filled again from the ledger, but check the disk of the --data folder", damage)
+			return disk.Explain("read the row store", damage)
 		}
 	}
 }
@@ -48,7 +57,30 @@ func (s *Store) mend() error {
 	}
 	s.users.Lock()
 	defer s.users.Unlock()
-	s.logger.Warn("the row store is filled again from the ledger", "because", context.Cause(s.sound))
+	if err := s.empty(); err != nil {
+		return err
+	}
+	if err := disk.Probe(s.dir); err != nil {
+		return disk.Explain("write to the row store", withoutName(err))
+	}
+	return s.open()
+}
+
+// withoutName keeps a fault the same from one try to the next, so that it is logged once.
+func withoutName(err error) error {
+	if named, is := errors.AsType[*fs.PathError](err); is {
+		return named.Err
+	}
+	return err
+}
+
+// empty closes a condemned store and removes its files, which on a full disk also makes room.
+func (s *Store) empty() error {
+	if cause := context.Cause(s.sound); !errors.Is(cause, errEmptied) {
+		s.logger.Warn("the row store is filled again from the ledger", "because", cause)
+		s.sound, s.condemn = context.WithCancelCause(context.Background())
+		s.condemn(errEmptied)
+	}
 	if s.db != nil {
 		_ = s.db.Close()
 		s.db = nil
@@ -59,10 +91,10 @@ func (s *Store) mend() error {
 			err = errors.Join(err, os.RemoveAll(filepath.Join(s.dir, file.Name())))
 		}
 	}
-	if err != nil && !errors.Is(err, os.ErrNotExist) {
-		return fmt.Errorf("empty the row store: %w; check the disk of the --data folder", err)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
 	}
-	return s.open()
+	return disk.Explain("empty the row store", err)
 }
 
 // damaged takes any failure to read for damage: a file that is cut short or gone fails no checksum.

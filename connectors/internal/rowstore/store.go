@@ -10,6 +10,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"sync"
@@ -17,6 +18,8 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/data-sponge/datasponge/connectors/internal/disk"
 )
 
 const prefixBytes = 6
@@ -25,22 +28,29 @@ const prefixBytes = 6
 type Store struct {
 	lock   *pebble.Lock
 	dir    string
+	files  vfs.FS
 	logger *slog.Logger
 
 	// Replacing the fields below takes both mending and users, so either is enough to read them.
 	mending sync.Mutex
 	users   sync.RWMutex
 	db      *pebble.DB
-	// sound ends, by condemn, when db is found damaged.
+	// sound ends, by condemn, when db is found damaged or its disk fails.
 	sound   context.Context
 	condemn context.CancelCauseFunc
+
+	// sessions counts the open ones by their prefix, under opening.
+	opening  sync.Mutex
+	sessions map[string]int
 }
 
 // Dir is the store's folder, which may hold scratch files too.
 func (s *Store) Dir() string { return s.dir }
 
-// Open opens the store in dir. One that cannot be read is thrown away.
-func Open(dir string, logger *slog.Logger) (*Store, error) {
+// Open opens the store in dir. One that cannot be read is thrown away. A full disk is left for Use to report.
+func Open(dir string, logger *slog.Logger) (*Store, error) { return openOn(vfs.Default, dir, logger) }
+
+func openOn(files vfs.FS, dir string, logger *slog.Logger) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("make the row store's folder: %w", err)
 	}
@@ -48,9 +58,9 @@ func Open(dir string, logger *slog.Logger) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("lock %s: %w; give each server its own --data folder", dir, err)
 	}
-	store := &Store{lock: lock, dir: dir, logger: logger}
+	store := &Store{lock: lock, dir: dir, files: files, logger: logger, sessions: map[string]int{}}
 	_ = store.open()
-	if err := store.mend(); err != nil {
+	if err := store.mend(); err != nil && !errors.Is(err, disk.ErrFailed) {
 		return nil, errors.Join(err, lock.Close())
 	}
 	return store, nil
@@ -60,7 +70,9 @@ func Open(dir string, logger *slog.Logger) (*Store, error) {
 func (s *Store) open() (err error) {
 	sound, condemn := context.WithCancelCause(context.Background())
 	s.sound, s.condemn = sound, condemn
+	var stall chan struct{}
 	options := &pebble.Options{
+		FS:                    &failsafe{FS: s.files, report: func(err error) { condemn(disk.Explain("write to the row store", err)) }},
 		Lock:                  s.lock,
 		DisableWAL:            true,
 		CacheSize:             64 << 20,
@@ -68,41 +80,44 @@ func (s *Store) open() (err error) {
 		L0StopWritesThreshold: 36,
 		FormatMajorVersion:    pebble.FormatTableFormatV6,
 		Logger:                quietLogger{s.logger},
-		// By default Pebble ends the process. The read that met the damage fails as well.
-		EventListener: &pebble.EventListener{DataCorruption: func(info pebble.DataCorruptionInfo) {
-			condemn(fmt.Errorf("%w: %w", errDamaged, info.Details))
-		}},
+		EventListener: &pebble.EventListener{
+			// By default Pebble ends the process. The read that met the damage fails as well.
+			DataCorruption: func(info pebble.DataCorruptionInfo) { condemn(fmt.Errorf("%w: %w", errDamaged, info.Details)) },
+			// A compaction that cannot read its input would be tried again for ever.
+			BackgroundError: func(err error) {
+				if errors.As(err, new(*fs.PathError)) {
+					condemn(fmt.Errorf("%w: %w", errDamaged, err))
+				}
+			},
+			WriteStallBegin: func(pebble.WriteStallBeginInfo) {
+				stall = make(chan struct{})
+				go s.watchStall(stall)
+			},
+			WriteStallEnd: func() { close(stall) },
+		},
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	if s.db, err = pebble.Open(s.dir, options); err != nil {
-		err = fmt.Errorf("open the row store in %s: %w", s.dir, err)
-		condemn(err)
+		condemn(fmt.Errorf("open the row store in %s: %w", s.dir, err))
 	}
-	return err
+	return context.Cause(sound)
 }
 
 // Close writes out what is in memory, which saves the next start a catch-up.
-func (s *Store) Close() error {
-	if err := s.mend(); err != nil {
-		return errors.Join(err, s.lock.Close())
+func (s *Store) Close() (err error) {
+	if s.sound.Err() == nil {
+		err = s.db.Flush()
 	}
-	return errors.Join(s.db.Flush(), s.db.Close(), s.lock.Close())
-}
-
-// Forget removes all that is stored for a source.
-func (s *Store) Forget(ctx context.Context, source string) error {
-	prefix := hashed(source)
-	return s.Use(ctx, func(ctx context.Context) error {
-		if err := s.db.DeleteRange(prefix, after(prefix), pebble.NoSync); err != nil {
-			return err
-		}
-		return s.db.Compact(ctx, prefix, after(prefix), false)
-	})
+	if s.sound.Err() != nil {
+		return errors.Join(s.empty(), s.lock.Close())
+	}
+	return errors.Join(err, s.db.Close(), s.lock.Close())
 }
 
 // A Session is one source's changes to the store, which it can read before they are committed.
 // It is not safe for concurrent use.
 type Session struct {
+	store   *Store
 	db      *pebble.DB
 	batch   *pebble.Batch
 	prefix  []byte
@@ -111,7 +126,8 @@ type Session struct {
 
 // Session starts a session for a source, within Use.
 func (s *Store) Session(source string) *Session {
-	return &Session{db: s.db, batch: s.db.NewIndexedBatch(), prefix: hashed(source), condemn: s.condemn}
+	s.countSession(hashed(source), 1)
+	return &Session{store: s, db: s.db, batch: s.db.NewIndexedBatch(), prefix: hashed(source), condemn: s.condemn}
 }
 
 // Bytes is the size of the uncommitted changes.
@@ -120,7 +136,7 @@ func (s *Session) Bytes() int { return s.batch.Len() }
 // Commit stores the changes.
 func (s *Session) Commit() error {
 	if err := s.batch.Commit(pebble.NoSync); err != nil {
-		return fmt.Errorf("write to the row store: %w; check the disk of the --data folder", err)
+		return disk.Explain("write to the row store", err)
 	}
 	_ = s.batch.Close()
 	s.batch = s.db.NewIndexedBatch()
@@ -128,7 +144,10 @@ func (s *Session) Commit() error {
 }
 
 // Close drops the uncommitted changes.
-func (s *Session) Close() { _ = s.batch.Close() }
+func (s *Session) Close() {
+	_ = s.batch.Close()
+	s.store.countSession(s.prefix, -1)
+}
 
 // get calls use with the value under key, if there is one. The value is valid only during the call.
 func (s *Session) get(key []byte, use func(value []byte) error) (found bool, err error) {

@@ -8,11 +8,11 @@ import (
 	"bufio"
 	"encoding/gob"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
+	"github.com/data-sponge/datasponge/connectors/internal/disk"
 	"github.com/data-sponge/datasponge/schemas"
 )
 
@@ -58,11 +58,9 @@ func (s *Spool) Len() int { return s.queued }
 // Push adds a change at the end.
 func (s *Spool) Push(entry Entry) (err error) {
 	if s.file == nil {
-		if s.file, err = os.CreateTemp(s.dir, "spool"); err != nil {
+		if s.file, err = disk.Scratch(s.dir); err != nil {
 			return explain(err)
 		}
-		// Once it has no name, even a kill leaves nothing behind.
-		_ = os.Remove(s.file.Name())
 		s.out = bufio.NewWriterSize(s.file, 64<<10)
 		s.encoder, s.decoder = gob.NewEncoder(s.out), gob.NewDecoder(io.NewSectionReader(s.file, 0, 1<<62))
 	}
@@ -121,9 +119,4 @@ func (r storedRow) row() schemas.Row {
 	return row
 }
 
-func explain(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("queue changes during a scan: %w; check the disk of the --data folder", err)
-}
+func explain(err error) error { return disk.Explain("queue changes during a scan", err) }

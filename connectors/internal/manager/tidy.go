@@ -1,0 +1,21 @@
+package manager
+
+import (
+	"context"
+	"time"
+)
+
+const tidyPace = time.Minute
+
+// tidy frees the disk of the sources whose removal this node did not see, until ctx ends.
+func (m *Manager) tidy(ctx context.Context) {
+	for {
+		// A disk that fails is the fault of the jobs that need it, and they report it.
+		_ = m.rows.ForgetAllBut(ctx, m.Names())
+		select {
+		case <-time.After(tidyPace):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
