@@ -51,6 +51,8 @@ type Config struct {
 	ArchiveURL      string
 	ArchiveInterval time.Duration
 	Logger          *slog.Logger
+	// OneBroker is true where a single broker is the point, so that nothing warns of too few replicas.
+	OneBroker bool
 	// Settings apply to a new lake. Zero values take the defaults.
 	Settings Settings
 }
@@ -98,6 +100,7 @@ type Lake struct {
 	definitions    *keyedTopic
 	control        *keyedTopic
 	changed        kafka.Signal
+	inspection     inspection
 	// fault is what is wrong with the lake's own topics.
 	fault atomic.Pointer[error]
 	// editing makes each read, change and write of a definition one step.
@@ -149,6 +152,9 @@ func Open(ctx context.Context, config Config) (*Lake, error) {
 
 func (l *Lake) join(ctx context.Context) (err error) {
 	if err := l.cluster.Ping(ctx); err != nil {
+		return err
+	}
+	if err := l.checkPrefix(ctx); err != nil {
 		return err
 	}
 	if l.definitions, err = l.openKeyed(ctx, l.names.Definitions(), true); err != nil {

@@ -107,7 +107,7 @@ func Run(ctx context.Context, server *node.Node, config Config) (err error) {
 		return err
 	}
 
-	config.Lake.Brokers, config.OwnsKey = []string{servers.Kafka}, true
+	config.Lake.Brokers, config.Lake.OneBroker, config.OwnsKey = []string{servers.Kafka}, true, true
 	if config.Started != nil {
 		config.Ready = func() { running.Go(func() { config.Started(ctx, servers) }) }
 	}

@@ -6,8 +6,8 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -32,6 +32,8 @@ type Cluster struct {
 	Security Security
 	Admin    *kadm.Client
 	client   *kgo.Client
+	// ensured has a Shape for each topic that Ensure was asked for.
+	ensured sync.Map
 }
 
 // A Topic is one life of a topic. Offsets mean nothing in another.
@@ -41,6 +43,8 @@ type Topic struct {
 	Epoch   string
 	id      [16]byte
 	leaders []int32
+	// Replicas and InSync are the counts of the partition that has fewest.
+	Replicas, InSync int
 }
 
 // Partitions returns how many partitions the topic has.
@@ -151,8 +155,12 @@ func (c *Cluster) describe(ctx context.Context, request *kmsg.MetadataRequest, w
 		}
 		topic := Topic{Name: *found.Topic, Epoch: hex.EncodeToString(found.TopicID[:]), id: found.TopicID}
 		topic.leaders = make([]int32, len(found.Partitions))
-		for _, partition := range found.Partitions {
+		for i, partition := range found.Partitions {
 			topic.leaders[partition.Partition] = partition.Leader
+			if i == 0 {
+				topic.Replicas, topic.InSync = len(partition.Replicas), len(partition.ISR)
+			}
+			topic.Replicas, topic.InSync = min(topic.Replicas, len(partition.Replicas)), min(topic.InSync, len(partition.ISR))
 		}
 		topics[topic.Name] = topic
 	}
@@ -172,19 +180,11 @@ func (c *Cluster) Topic(ctx context.Context, name, epoch string) (Topic, error) 
 	return topic, nil
 }
 
-// Compaction says how long a topic keeps what compaction would drop.
-type Compaction struct {
-	Lag, Tombstones time.Duration
-	// Segment is how often a log segment closes. Only closed ones are compacted.
-	Segment time.Duration
-	// Off keeps every record until Trim removes it.
-	Off bool
-}
-
 // Ensure makes a topic unless it exists, and returns it once its leaders answer.
 func (c *Cluster) Ensure(ctx context.Context, name string, partitions int32, keep Compaction) (Topic, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
 	defer cancel()
+	c.ensured.Store(name, Shape{Partitions: int(partitions), Keep: keep, Precious: partitions == 1})
 	topic, err := c.Topic(ctx, name, "")
 	if !errors.Is(err, ErrNoTopic) {
 		return topic, err
@@ -205,40 +205,12 @@ func (c *Cluster) Ensure(ctx context.Context, name string, partitions int32, kee
 	}
 }
 
-func (c *Cluster) create(ctx context.Context, name string, partitions int32, keep Compaction) error {
-	brokers, err := c.Admin.ListBrokers(ctx)
-	if err != nil {
-		return err
-	}
-	replicas := min(len(brokers), 3)
-	number := func(n int64) *string { return kadm.StringPtr(strconv.FormatInt(n, 10)) }
-	policy := "compact"
-	if keep.Off {
-		policy = "delete"
-	}
-	created, err := c.Admin.CreateTopic(ctx, partitions, int16(replicas), map[string]*string{
-		"cleanup.policy":        &policy,
-		"retention.ms":          number(-1),
-		"min.compaction.lag.ms": number(keep.Lag.Milliseconds()),
-		"delete.retention.ms":   number(keep.Tombstones.Milliseconds()),
-		"segment.ms":            number(keep.Segment.Milliseconds()),
-		"max.message.bytes":     number(MaxRecordBytes),
-		"min.insync.replicas":   number(int64(max(replicas-1, 1))),
-	}, name)
-	switch {
-	case err == nil || errors.Is(err, kerr.TopicAlreadyExists):
-		return nil
-	case created.ErrMessage != "":
-		return fmt.Errorf("%w (%s)", err, created.ErrMessage)
-	}
-	return err
-}
-
 // Delete deletes a topic if it exists, and returns once it is no longer listed. Brokers hear of
 // it after the controller has answered, and until then Ensure would take the doomed topic for good.
 func (c *Cluster) Delete(ctx context.Context, name string) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
 	defer cancel()
+	c.ensured.Delete(name)
 	if _, err := c.Admin.DeleteTopic(ctx, name); err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return Explain(err)
 	}
