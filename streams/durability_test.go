@@ -53,12 +53,16 @@ func awaitWarnings(t *testing.T, lake *streams.Lake, patterns ...string) {
 
 func TestChangedTopicSettingsAreWarnedOfOnEveryNode(t *testing.T) {
 	config, ctx := newConfig(t), t.Context()
-	addTables(t, open(t, config), "shop", 5)
+	first := open(t, config)
+	config.Node = "second"
+	second := open(t, config)
+	config.Node, config.OneBroker = "third", true
+	lake := open(t, config)
+	addTables(t, first, "shop", 5)
 	admin, name := adminOf(t, config), func(rest string) string { return config.Prefix + "." + rest }
 	_, err := admin.CreateTopic(ctx, 7, 1, nil, name("shop.public.strangers"))
 	require.NoError(t, err)
-	config.Node = "other"
-	awaitWarnings(t, open(t, config), `topics \S+, \S+, \S+ and \d+ more have a replication factor of 1, and not 3.*kafka-reassign-partitions`)
+	awaitWarnings(t, second, `topics \S+, \S+, \S+ and \d+ more have a replication factor of 1, and not 3.*kafka-reassign-partitions`)
 
 	set := func(topic, setting, value string) {
 		altered, err := admin.AlterTopicConfigs(ctx, []kadm.AlterConfig{{Name: setting, Value: &value}}, name(topic))
@@ -81,8 +85,6 @@ func TestChangedTopicSettingsAreWarnedOfOnEveryNode(t *testing.T) {
 	}
 	_, err = admin.CreatePartitions(ctx, 1, name("shop.public.t3"))
 	require.NoError(t, err)
-	config.Node, config.OneBroker = "third", true
-	lake := open(t, config)
 	patterns = append(patterns, "t3 has 5 partitions, and not 4; .*delete the topic")
 	awaitWarnings(t, lake, patterns...)
 
@@ -97,6 +99,11 @@ func TestTopicMadeWhileABrokerIsDownGetsThreeReplicas(t *testing.T) {
 	}}), t.Context()
 	config := streams.Config{Brokers: cluster.Addrs(deploytest.Plaintext), Node: "node", Key: strings.Repeat("k", 32)}
 	admin := adminOf(t, config)
+	// Killing a second broker would take the controllers' majority too, so it takes a topic of two replicas to get down to one.
+	_, err := admin.CreateTopic(ctx, 3, 2, map[string]*string{
+		"retention.ms": new("-1"), "max.message.bytes": new("69206016"), "unclean.leader.election.enable": new("false"),
+	}, "_datasponge.weak")
+	require.NoError(t, err)
 	cluster[2].Kill()
 	require.Eventually(t, func() bool {
 		brokers, err := admin.ListBrokers(ctx)
@@ -108,6 +115,7 @@ func TestTopicMadeWhileABrokerIsDownGetsThreeReplicas(t *testing.T) {
 	topics, err := admin.ListTopics(ctx)
 	require.NoError(t, err)
 	require.Contains(t, topics, "shop.public.t0")
+	delete(topics, "_datasponge.weak")
 	topics.EachPartition(func(partition kadm.PartitionDetail) { require.Len(t, partition.Replicas, 3, partition.Topic) })
 	described, err := admin.DescribeTopicConfigs(ctx, topics.Names()...)
 	require.NoError(t, err)
@@ -118,16 +126,7 @@ func TestTopicMadeWhileABrokerIsDownGetsThreeReplicas(t *testing.T) {
 		}
 		require.Subset(t, settings, map[string]string{"min.insync.replicas": "2", "unclean.leader.election.enable": "false"}, topic.Name)
 	}
-	awaitWarnings(t, lake)
-
-	// Killing a second broker would take the controllers' majority too, so two replicas move to where one is down.
-	var moves kadm.AlterPartitionAssignmentsReq
-	moves.Assign("shop.public.t0", 0, []int32{1, 3})
-	_, err = admin.AlterTopicConfigs(ctx, []kadm.AlterConfig{{Name: "min.insync.replicas", Value: new("1")}}, "shop.public.t0")
-	require.NoError(t, err)
-	_, err = admin.AlterPartitionAssignments(ctx, moves)
-	require.NoError(t, err)
-	awaitWarnings(t, lake, "t0 has a replication factor of 2, and not 3", "t0 has a partition with 1 of its 2 replicas in sync.*start the brokers")
+	awaitWarnings(t, lake, "topic _datasponge.weak has a replication factor of 2, and not 3", "topic _datasponge.weak has a partition with 1 of its 2 replicas in sync.*start the brokers")
 }
 
 func TestNewLakeRefusesAPrefixThatItsNamesWouldLose(t *testing.T) {

@@ -81,7 +81,7 @@ func (g Group) Rewound(ctx context.Context, stored map[string][]int64) (bool, er
 		err = committed.Error()
 	}
 	if err != nil {
-		return false, fmt.Errorf("read the offsets of group %s: %w", g.name, err)
+		return false, fmt.Errorf("read the offsets of group %s: %w", g.name, kafka.Explain(err))
 	}
 	for topic, offsets := range stored {
 		for partition, next := range offsets {
@@ -102,7 +102,7 @@ func (g Group) Delete(ctx context.Context) error {
 			return nil
 		}
 		if !errors.Is(err, kerr.NonEmptyGroup) || pause > 2*time.Second || !kafka.Sleep(ctx, pause) {
-			return fmt.Errorf("delete group %s: %w", g.name, err)
+			return fmt.Errorf("delete group %s: %w", g.name, kafka.Explain(err))
 		}
 	}
 }

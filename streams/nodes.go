@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/data-sponge/datasponge/streams/internal/kafka"
 	"github.com/data-sponge/datasponge/streams/internal/roster"
 )
 
@@ -35,7 +36,7 @@ func (l *Lake) Nodes(ctx context.Context) ([]Node, error) {
 		err = groups.Error()
 	}
 	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
-		return nil, fmt.Errorf("ask Kafka for the members of group %s: %w", l.roster.Group, err)
+		return nil, fmt.Errorf("ask Kafka for the members of group %s: %w", l.roster.Group, kafka.Explain(err))
 	}
 	byName := map[string]Node{}
 	for _, member := range groups[l.roster.Group].Members {

@@ -6,8 +6,10 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -70,8 +72,13 @@ func (c *Cluster) NewClient(options ...kgo.Opt) (*kgo.Client, error) {
 	if mechanism := c.Security.SASL(); mechanism != nil {
 		options = append([]kgo.Opt{kgo.SASL(mechanism)}, options...)
 	}
-	return kgo.NewClient(append([]kgo.Opt{
-		kgo.Dialer(c.Security.Dial),
+	// franz-go applies DialTimeout only to its own dialer. It may dial before NewClient returns.
+	var timeout atomic.Int64
+	timeout.Store(int64(dialTimeout))
+	client, err := kgo.NewClient(append([]kgo.Opt{
+		kgo.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {
+			return c.Security.dialWithin(ctx, time.Duration(timeout.Load()), network, address)
+		}),
 		kgo.SeedBrokers(c.Brokers...),
 		kgo.ClientID("datasponge"),
 		kgo.MaxVersions(versions),
@@ -84,6 +91,10 @@ func (c *Cluster) NewClient(options ...kgo.Opt) (*kgo.Client, error) {
 		kgo.MetadataMinAge(50 * time.Millisecond),
 		kgo.RetryBackoffFn(func(tries int) time.Duration { return min(10*time.Millisecond<<min(tries, 7), time.Second) }),
 	}, options...)...)
+	if err == nil {
+		timeout.Store(int64(client.OptValue(kgo.DialTimeout).(time.Duration)))
+	}
+	return client, err
 }
 
 // Close ends the connection.

@@ -99,7 +99,11 @@ func (s Security) SASL() sasl.Mechanism {
 
 // Dial connects to a broker, for franz-go and sarama alike. Any TLS handshake is done when it returns.
 func (s Security) Dial(ctx context.Context, network, address string) (net.Conn, error) {
-	dialer := &net.Dialer{Timeout: dialTimeout}
+	return s.dialWithin(ctx, dialTimeout, network, address)
+}
+
+func (s Security) dialWithin(ctx context.Context, timeout time.Duration, network, address string) (net.Conn, error) {
+	dialer := &net.Dialer{Timeout: timeout}
 	if !s.Encrypted() {
 		return dialer.DialContext(ctx, network, address)
 	}

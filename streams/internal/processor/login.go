@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"strings"
+	"time"
 
 	"github.com/IBM/sarama"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -14,12 +15,14 @@ import (
 	"github.com/data-sponge/datasponge/streams/internal/kafka"
 )
 
+const dialTimeout = 5 * time.Second
+
 // secure has sarama connect and log in as franz-go does. Sarama's own TLS stays off: it would sit
 // above our dialer's connection, and a fetchConn must see the responses in the clear.
 func secure(config *sarama.Config, security kafka.Security) (err error) {
 	config.Net.Proxy.Enable = true
 	config.Net.Proxy.Dialer = dialerFunc(func(network, address string) (net.Conn, error) {
-		ctx, cancel := context.WithTimeout(context.Background(), config.Net.DialTimeout)
+		ctx, cancel := context.WithTimeout(context.Background(), dialTimeout)
 		defer cancel()
 		return security.Dial(ctx, network, address)
 	})

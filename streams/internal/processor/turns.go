@@ -35,7 +35,9 @@ type fetchDialer struct {
 }
 
 func (d fetchDialer) Dial(network, address string) (net.Conn, error) {
-	plain, err := d.security.Dial(d.ctx, network, address)
+	dialing, cancel := context.WithTimeout(d.ctx, dialTimeout)
+	defer cancel()
+	plain, err := d.security.Dial(dialing, network, address)
 	if err != nil {
 		return nil, err
 	}
