@@ -43,6 +43,10 @@ type Config struct {
 	Version string
 	// Key encrypts stored passwords. It is random text of 32 characters or more.
 	Key string
+	// OldKeys open what was stored under them, until RotateKey.
+	OldKeys []string
+	// RenewKey, if set, makes and keeps a new Key for RotateKey, and keeps the one that it replaces.
+	RenewKey func() (string, error)
 	// RegistryURL names an outside schema registry. Empty means the built-in one.
 	RegistryURL string
 	// RegistryCAFile has the authorities that sign its certificate, as PEM, in place of the system's.
@@ -107,6 +111,9 @@ type Lake struct {
 	editing sync.Mutex
 	editor  *kafka.Transactor
 
+	// rotating is held by RotateKey.
+	rotating sync.Mutex
+
 	background context.Context
 	stop       context.CancelFunc
 	followers  sync.WaitGroup
@@ -116,7 +123,7 @@ type Lake struct {
 
 // Open joins the lake, and creates it if Kafka has none under this prefix.
 func Open(ctx context.Context, config Config) (*Lake, error) {
-	keyring, err := secret.NewKeyring(config.Key)
+	keyring, err := secret.NewKeyring(config.Key, config.OldKeys...)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrUnusable, err)
 	}
@@ -229,6 +236,9 @@ func (l *Lake) Logger() *slog.Logger { return l.config.Logger }
 // Ping fails, with the cause and the cure, unless Kafka answers and the lake's own topics can be read.
 func (l *Lake) Ping(ctx context.Context) error {
 	err := l.cluster.Ping(ctx)
+	if denied := kafka.Explain(l.Membership()); err == nil && errors.Is(denied, kafka.ErrDenied) {
+		return fmt.Errorf("node %s runs no jobs: %w", l.Node(), denied)
+	}
 	if fault := l.fault.Load(); err == nil && fault != nil {
 		return *fault
 	}
@@ -254,7 +264,7 @@ func (l *Lake) Await(ctx context.Context, holds func() (bool, error)) error {
 	}
 }
 
-// Seal encrypts a password under the lake's key.
+// Seal encrypts a password. A Store takes the result only under a key that every node has.
 func (l *Lake) Seal(password string) Secret { return l.keyring.Seal(password) }
 
 // Reveal returns the password that a secret holds or points at.

@@ -11,6 +11,8 @@ import (
 type nodeReport struct {
 	Version string `json:"version,omitempty"`
 	Archive string `json:"archive,omitempty"`
+	// Keys has the ids of its keys, the present one first.
+	Keys []string `json:"keys,omitempty"`
 	// Troubles says, by job, why the node cannot help with it.
 	Troubles map[string]string `json:"troubles,omitempty"`
 }
@@ -34,7 +36,7 @@ func (l *Lake) enlist() {
 		var publishing sync.WaitGroup
 		l.self.reporter, l.self.stop = l.nodeBoard().newReporter(l.Node()), func() { cancel(); publishing.Wait() }
 		publishing.Go(func() { l.self.reporter.publish(ctx) })
-		l.self.report.Version = l.config.Version
+		l.self.report.Version, l.self.report.Keys = l.config.Version, l.keyring.IDs()
 		if l.archive.address != nil {
 			l.self.report.Archive = l.archive.address.String()
 		}

@@ -62,6 +62,9 @@ func (s Store[T]) Update(ctx context.Context, name string, change func(present *
 			return record, nil
 		}
 		value, err := json.Marshal(changed)
+		if err == nil {
+			value, err = s.lake.shareSecrets(ctx, stored.Value, value)
+		}
 		if err != nil || bytes.Equal(value, stored.Value) {
 			return nil, err
 		}

@@ -65,8 +65,10 @@ func (s Status) Faults() []string {
 func (s *Service) status(ctx context.Context) Status {
 	nodes := make(chan []streams.Node)
 	go func() { nodes <- s.nodes(ctx) }()
+	topics := make(chan []string)
+	go func() { topics <- s.Lake.TopicWarnings(ctx) }()
 	status := Status{Servers: s.Servers(ctx), Nodes: <-nodes, Sources: s.Sources.List(), Views: s.withStaleness(s.Views.List())}
-	status.Warnings = slices.Concat(s.Warnings, s.Views.Warnings())
+	status.Warnings = slices.Concat(s.Warnings, s.Views.Warnings(), <-topics, s.Lake.KeyWarnings(status.Nodes))
 	if fault := s.Lake.Membership(); fault != nil && len(status.Nodes) > 0 {
 		status.Warnings = append(status.Warnings, fmt.Sprintf("node %s runs no jobs: %s", s.Lake.Node(), fault))
 	}

@@ -36,11 +36,8 @@ func claimDir(config *Config) (unlock func(), err error) {
 	} else if !nodeName(config.Lake.Node) {
 		err = fmt.Errorf("%.300q is no name for a node; give --node up to 249 letters, digits, dots, dashes and underscores", config.Lake.Node)
 	}
-	if keyFile := filepath.Join(config.Dir, "key"); err == nil && config.Lake.Key == "" {
-		config.Lake.Key, err = remembered(keyFile, rand.Text()+rand.Text(), longEnough, config.Lake.Logger)
-		if !config.OwnsKey {
-			config.Warnings = append(config.Warnings, "the key to stored passwords is only in "+keyFile+"; keep a copy, and set DATASPONGE_KEY to it")
-		}
+	if err == nil {
+		err = loadKeys(config)
 	}
 	if err != nil {
 		return nil, errors.Join(err, lock.Unlock())
@@ -62,10 +59,5 @@ func remembered(path, fresh string, valid func(string) bool, logger *slog.Logger
 			return "", err
 		}
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return "", err
-	}
-	_, err = file.WriteString(fresh + "\n")
-	return fresh, errors.Join(err, file.Sync(), file.Close())
+	return fresh, writeSynced(path, fresh+"\n", os.O_TRUNC)
 }

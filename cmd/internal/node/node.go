@@ -115,7 +115,7 @@ func (n *Node) run(ctx context.Context, config Config) error {
 			lake.Own(ctx, "verify", func(ctx context.Context) { service.VerifyEvery(ctx, config.VerifyEvery) })
 		})
 	}
-	n.front.metrics.MustRegister(gauges{service}, verifyGauges{service}, nodeGauges{lake})
+	n.front.metrics.MustRegister(gauges{service}, verifyGauges{service}, nodeGauges{lake}, topicGauge(lake))
 	n.front.serve(service)
 	n.logger.Info("ready", "url", n.URL(), "lake", lake.ID())
 	if config.Ready != nil {

@@ -10,7 +10,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
+	"sync"
 )
 
 const minKeyLength = 32
@@ -26,39 +28,82 @@ type Secret struct {
 	KeyID  string `json:"key_id,omitempty"`
 }
 
-// A Keyring seals and opens secrets with the lake's key.
+// A Keyring seals secrets with a node's key, and opens those under its old keys too. It is safe for concurrent use.
 type Keyring struct {
-	id     string
-	cipher cipher.AEAD
+	mu sync.RWMutex
+	// ids starts with the present key's.
+	ids     []string
+	ciphers map[string]cipher.AEAD
 }
 
-// NewKeyring derives the cipher from the lake's key, which is random text.
-func NewKeyring(key string) (*Keyring, error) {
+// NewKeyring derives the ciphers from the keys, which are random text.
+func NewKeyring(key string, old ...string) (*Keyring, error) {
+	ring := &Keyring{ciphers: map[string]cipher.AEAD{}}
+	for _, one := range old {
+		if ring.Add(one) != nil {
+			return nil, fmt.Errorf("an old key has %d characters, and every key has at least %d; separate those in DATASPONGE_OLD_KEYS by commas, or give one a line", len(one), minKeyLength)
+		}
+	}
+	return ring, ring.Add(key)
+}
+
+// Add makes a key the present one.
+func (k *Keyring) Add(key string) error {
 	if len(key) < minKeyLength {
-		return nil, fmt.Errorf("the lake's key has %d characters and needs at least %d; make one with `openssl rand -hex 32`", len(key), minKeyLength)
+		return fmt.Errorf("the lake's key has %d characters and needs at least %d; make one with `openssl rand -hex 32`", len(key), minKeyLength)
 	}
 	derived, err := hkdf.Key(sha256.New, []byte(key), nil, "datasponge secrets 1", 32+4)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	block, err := aes.NewCipher(derived[:32])
 	if err != nil {
-		return nil, err
+		return err
 	}
 	sealer, err := cipher.NewGCMWithRandomNonce(block)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return &Keyring{id: hex.EncodeToString(derived[32:]), cipher: sealer}, nil
+	id := hex.EncodeToString(derived[32:])
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.ids = append([]string{id}, slices.DeleteFunc(k.ids, func(other string) bool { return other == id })...)
+	k.ciphers[id] = sealer
+	return nil
 }
 
-// Seal encrypts a password.
-func (k *Keyring) Seal(password string) Secret {
-	return Secret{Sealed: k.cipher.Seal(nil, nil, []byte(password), nil), KeyID: k.id}
+// IDs names the keys, the present one first. An id tells nothing of its key.
+func (k *Keyring) IDs() []string {
+	k.mu.RLock()
+	defer k.mu.RUnlock()
+	return slices.Clone(k.ids)
+}
+
+func (k *Keyring) cipher(id string) cipher.AEAD {
+	k.mu.RLock()
+	defer k.mu.RUnlock()
+	return k.ciphers[id]
+}
+
+// Seal encrypts a password under the present key.
+func (k *Keyring) Seal(password string) Secret { return k.sealUnder(k.IDs()[0], password) }
+
+func (k *Keyring) sealUnder(id, password string) Secret {
+	return Secret{Sealed: k.cipher(id).Seal(nil, nil, []byte(password), nil), KeyID: id}
+}
+
+// Reseal moves a sealed secret to the key with an id of IDs. It returns the same secret if it cannot open it.
+func (k *Keyring) Reseal(s Secret, id string) Secret {
+	password, err := k.Reveal(s)
+	if err != nil || s.KeyID == id {
+		return s
+	}
+	return k.sealUnder(id, password)
 }
 
 // Reveal returns the password that s holds or points at.
 func (k *Keyring) Reveal(s Secret) (string, error) {
+	opener := k.cipher(s.KeyID)
 	switch {
 	case s.Env != "":
 		password, found := os.LookupEnv(s.Env)
@@ -72,13 +117,13 @@ func (k *Keyring) Reveal(s Secret) (string, error) {
 			return "", fmt.Errorf("read the password's file: %w; put it where the server can read it", err)
 		}
 		return strings.TrimRight(string(content), "\r\n"), nil
-	case s.KeyID != k.id:
-		return "", fmt.Errorf("the password is encrypted under key %s and this server has key %s; "+
-			"set DATASPONGE_KEY to the first, or give the password again with `datasponge source update`", s.KeyID, k.id)
+	case opener == nil:
+		return "", fmt.Errorf("the password is encrypted under key %s and this server has key %s; set DATASPONGE_KEY to the first or add it to DATASPONGE_OLD_KEYS, "+
+			"or give the password again, as with `datasponge source update`", s.KeyID, strings.Join(k.IDs(), " and "))
 	}
-	password, err := k.cipher.Open(nil, nil, s.Sealed, nil)
+	password, err := opener.Open(nil, nil, s.Sealed, nil)
 	if err != nil {
-		return "", errors.New("the stored password is damaged; give it again with `datasponge source update`")
+		return "", errors.New("the stored password is damaged; give it again, as with `datasponge source update`")
 	}
 	return string(password), nil
 }
