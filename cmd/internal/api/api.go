@@ -69,6 +69,7 @@ func (s *Service) Handler() http.Handler {
 	s.restoreRoute(routes)
 	s.tokenRoutes(routes)
 	s.auditRoute(routes)
+	s.keyRoute(routes)
 	return mux
 }
 

@@ -40,7 +40,8 @@ func (f *serverFlags) addTo(c *cobra.Command, folder string) {
 	flags.StringVar(&f.logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
 	c.Long += "\n\nEach flag has a variable, such as DATASPONGE_WAREHOUSE for --warehouse. DATASPONGE_TOKEN is the admin\n" +
-		"token; with it set, every request needs a token. DATASPONGE_KEY encrypts the stored passwords of sources."
+		"token; with it set, every request needs a token. DATASPONGE_KEY encrypts stored passwords, and\n" +
+		"DATASPONGE_OLD_KEYS opens those of earlier keys until `datasponge key rotate`."
 	c.PreRunE = func(c *cobra.Command, _ []string) (err error) {
 		c.Flags().VisitAll(func(flag *pflag.Flag) {
 			variable := "DATASPONGE_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
@@ -65,7 +66,7 @@ func (f *serverFlags) start() (*node.Node, *slog.Logger, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	f.Lake.Key = os.Getenv("DATASPONGE_KEY")
+	f.Lake.Key, f.Lake.OldKeys = os.Getenv("DATASPONGE_KEY"), oldKeys()
 	server, err := listen(f.listener, logger)
 	return server, logger, err
 }
@@ -75,12 +76,7 @@ func newLogger(levelName, format string) (*slog.Logger, error) {
 	if level.UnmarshalText([]byte(levelName)) != nil {
 		return nil, usage("there is no log level %q; use debug, info, warn or error", levelName)
 	}
-	options := &slog.HandlerOptions{Level: level, ReplaceAttr: func(_ []string, attribute slog.Attr) slog.Attr {
-		if err, isError := attribute.Value.Any().(error); isError {
-			attribute.Value = slog.StringValue(redact.Passwords(err.Error()))
-		}
-		return attribute
-	}}
+	options := &slog.HandlerOptions{Level: level, ReplaceAttr: redact.Attribute}
 	switch format {
 	case "text":
 		return slog.New(slog.NewTextHandler(os.Stderr, options)), nil
