@@ -36,19 +36,22 @@ func (l *Lake) Exclusively(ctx context.Context, name string, work func(context.C
 		}()
 	}()
 	l.enlist()
-	ctx, stop := l.control.during(ctx)
+	claim, stop := l.control.during(ctx)
 	defer stop()
-	claimed, err := l.control.put(ctx, struct{}{}, prefix+l.Node())
+	claimed, err := l.control.put(claim, struct{}{}, prefix+l.Node())
 	if err == nil {
-		err = l.control.follower.Sync(ctx)
+		err = l.control.follower.Sync(claim)
 	}
 	if err == nil {
-		err = l.awaitTurn(ctx, prefix, claimed)
+		err = l.awaitTurn(claim, prefix, claimed)
 	}
 	if err != nil {
 		return err
 	}
-	ctx, lose := context.WithCancelCause(ctx)
+	// Unlike the claim's, this context keeps the caller's values, which say who is asking.
+	caller := ctx
+	ctx, lose := context.WithCancelCause(caller)
+	context.AfterFunc(claim, func() { lose(context.Cause(caller)) })
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	defer lose(nil)

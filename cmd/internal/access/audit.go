@@ -72,6 +72,9 @@ func AuditOf(lake *streams.Lake) *Audit { return &Audit{lake, lake.AuditLog()} }
 // Record makes a change for the caller in ctx, unless its entry cannot be written first.
 func Record(ctx context.Context, change Change, perform func() error) error {
 	caller := CallerOf(ctx)
+	if err := caller.Need(Anyone); err != nil {
+		return err
+	}
 	lake := caller.gate.lake.Load()
 	// Unlike a read, a change does not go ahead on what the node happens to have.
 	if err := lake.catchUp(ctx, lake.audit.lake.Ping); err != nil {
@@ -96,7 +99,7 @@ func (c Caller) stillHolds(lake *guarded) bool {
 
 // RecordDenial notes a change that the caller's role does not allow, as far as that can be done.
 func RecordDenial(ctx context.Context, change Change, denial error) {
-	if caller := CallerOf(ctx); caller.gate.denials.allow(caller.Name) {
+	if caller := CallerOf(ctx); caller.gate != nil && caller.gate.denials.allow(caller.Name) {
 		ctx, cancel := context.WithTimeout(ctx, readPatience)
 		defer cancel()
 		_ = caller.gate.lake.Load().audit.record(ctx, caller, change, func() error { return denial })
@@ -147,7 +150,7 @@ func outcomeOf(err error) string {
 }
 
 func cleaned(text string) string {
-	if text = redact.Passwords(text); len(text) > maxText {
+	if text = secretForm.ReplaceAllString(redact.Passwords(text), "${1}***"); len(text) > maxText {
 		return strings.ToValidUTF8(text[:maxText], "") + "…"
 	}
 	return text

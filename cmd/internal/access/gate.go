@@ -89,7 +89,11 @@ func (g *Gate) Guard(ctx context.Context, lake *streams.Lake) {
 func (g *Gate) Count(reason string) { g.refusals.WithLabelValues(reason).Inc() }
 
 // Count notes that the caller's request was refused.
-func (c Caller) Count(reason string) { c.gate.Count(reason) }
+func (c Caller) Count(reason string) {
+	if c.gate != nil {
+		c.gate.Count(reason)
+	}
+}
 
 func (g *Gate) deny(reason string, denial *Denial) error {
 	g.Count(reason)

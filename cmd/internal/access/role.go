@@ -43,7 +43,7 @@ func (s Scope) HasSource(name string) bool { return !s.Limited() || slices.Conta
 
 func (s Scope) HasView(name string) bool { return !s.Limited() || slices.Contains(s.Views, name) }
 
-// A Caller is who sent a request. The zero value may do nothing.
+// A Caller is who sent a request.
 type Caller struct {
 	// Name and ID are the token's. The two callers that have no stored token have a name in parentheses.
 	Name, ID string
@@ -60,12 +60,17 @@ const (
 	openCaller   = "(no token)"
 )
 
+// nobody is the caller of a context that has lost its own. It has no role, and its scope no valid name.
+var nobody = Caller{Name: "(unknown)", Scope: Scope{Sources: []string{"(none)"}}}
+
 type callerKey struct{}
 
 // CallerOf returns who sent the request that the Gate admitted.
 func CallerOf(ctx context.Context) Caller {
-	caller, _ := ctx.Value(callerKey{}).(Caller)
-	return caller
+	if caller, admitted := ctx.Value(callerKey{}).(Caller); admitted {
+		return caller
+	}
+	return nobody
 }
 
 // Need refuses a caller whose role does not include that one.
@@ -94,9 +99,7 @@ func (c Caller) NeedView(name string) error {
 
 // Forbid returns the denial of something that the caller's token may not do.
 func (c Caller) Forbid(format string, args ...any) error {
-	if c.gate != nil {
-		c.gate.Count(ReasonForbidden)
-	}
+	c.Count(ReasonForbidden)
 	return &Denial{Status: http.StatusForbidden, Message: fmt.Sprintf(format, args...) + "; ask an admin to do it, or for another token"}
 }
 

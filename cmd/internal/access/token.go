@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +15,8 @@ import (
 
 // A secret is dsp_<name>_<128 random bits>. The name finds the stored token, and tells whose a leaked one is.
 const secretPrefix = "dsp_"
+
+var secretForm = regexp.MustCompile(`(` + secretPrefix + `\w+_)[A-Z2-7]{26,}`)
 
 // The states of a token.
 const (
