@@ -12,6 +12,7 @@ import (
 
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
 	"github.com/data-sponge/datasponge/connectors/internal/definition"
+	"github.com/data-sponge/datasponge/connectors/internal/disk"
 	"github.com/data-sponge/datasponge/connectors/internal/rowstore"
 	"github.com/data-sponge/datasponge/streams"
 )
@@ -74,13 +75,17 @@ var errStartOver = errors.New("start over")
 
 // Run captures until ctx ends or something fails that is not one table's own fault.
 func Run(ctx context.Context, job Job) error {
-	return job.Store.Use(ctx, func(ctx context.Context) error {
+	err := job.Store.Use(ctx, func(ctx context.Context) error {
 		for {
 			if err := runOnce(ctx, job); !errors.Is(err, errStartOver) {
 				return err
 			}
 		}
 	})
+	if errors.Is(err, disk.ErrFailed) {
+		job.Lake.StepAside(err)
+	}
+	return err
 }
 
 func runOnce(ctx context.Context, job Job) error {

@@ -28,3 +28,11 @@ type Shedder interface {
 	// Shed gives up the log if more than Config.MaxLogBytes of it is kept now.
 	Shed(ctx context.Context) error
 }
+
+// Shed lets go of a log that is over its limit, in the safest way that the keeper has.
+func Shed(ctx context.Context, keeper Keeper) error {
+	if shedder, sheds := keeper.(Shedder); sheds {
+		return shedder.Shed(ctx)
+	}
+	return keeper.Release(ctx)
+}

@@ -51,7 +51,7 @@ func (m *Manager) guard(ctx context.Context, source definition.Source) {
 				overrun = []string{fmt.Sprintf("at %s the source kept %s of log for us, over the limit of %s, so we let go of it and reconcile instead; raise --max-log if the source has room",
 					time.Now().UTC().Format(time.RFC3339), humanize.IBytes(uint64(kept.Bytes)), humanize.IBytes(uint64(source.MaxLogBytes())))}
 				m.lake.Logger().Warn(overrun[0], "source", source.Name)
-				err = keeper.Release(ctx)
+				err = contract.Shed(ctx, keeper)
 			}
 			if err != nil {
 				return err

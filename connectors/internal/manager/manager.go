@@ -54,6 +54,9 @@ func (m *Manager) Run(ctx context.Context) {
 		}
 		return byName
 	}
+	var tidying sync.WaitGroup
+	defer tidying.Wait()
+	tidying.Go(func() { m.tidy(ctx) })
 	streams.Supervise(ctx, m.lake, list, m.work, m.cleanUp)
 }
 
