@@ -49,6 +49,18 @@ type Spool struct {
 	queued  int
 }
 
+// A growing file has no lasting end. The decoder's buffer would keep an EOF that came with the last
+// bytes, and fail with it after the next Push.
+type growing struct{ io.Reader }
+
+func (g growing) Read(into []byte) (int, error) {
+	count, err := g.Reader.Read(into)
+	if count > 0 && errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return count, err
+}
+
 // New returns an empty spool, whose file will be in dir.
 func New(dir string) *Spool { return &Spool{dir: dir} }
 
@@ -62,7 +74,7 @@ func (s *Spool) Push(entry Entry) (err error) {
 			return explain(err)
 		}
 		s.out = bufio.NewWriterSize(s.file, 64<<10)
-		s.encoder, s.decoder = gob.NewEncoder(s.out), gob.NewDecoder(io.NewSectionReader(s.file, 0, 1<<62))
+		s.encoder, s.decoder = gob.NewEncoder(s.out), gob.NewDecoder(growing{io.NewSectionReader(s.file, 0, 1<<62)})
 	}
 	if len(s.layouts) == 0 || s.layouts[len(s.layouts)-1] != entry.Layout {
 		s.layouts = append(s.layouts, entry.Layout)
