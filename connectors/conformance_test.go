@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
 	"github.com/data-sponge/datasponge/connectors/connectortest"
@@ -35,12 +34,7 @@ func TestPostgres(t *testing.T) {
 		Connector: postgres.Connector, Brokers: []string{deploytest.Kafka(t).Addr()}, Modes: everyMode,
 		NewDatabase: func(t *testing.T) connectortest.Database {
 			url := deploytest.Database(t)
-			run := func(script string) {
-				conn, err := pgx.Connect(t.Context(), url)
-				require.NoError(t, err)
-				defer conn.Close(t.Context())
-				require.NoError(t, conn.PgConn().Exec(t.Context(), script).Close())
-			}
+			run := func(script string) { require.NoError(t, postgresRunner(t, url)(script)) }
 			run("CREATE TABLE items (id int PRIMARY KEY, body text, updated_at timestamptz DEFAULT now())")
 			return connectortest.Database{URL: url, Write: func(put map[string]string, remove []string) {
 				run(script(`INSERT INTO items VALUES (%s, convert_from('\x%x', 'UTF8')) ON CONFLICT (id) DO UPDATE SET body = excluded.body, updated_at = now();`, put, remove))
@@ -54,10 +48,7 @@ func TestMySQL(t *testing.T) {
 		Connector: mysql.Connector, Brokers: []string{deploytest.Kafka(t).Addr()}, Modes: everyMode,
 		NewDatabase: func(t *testing.T) connectortest.Database {
 			database := deploytest.MySQL(t)
-			run := func(script string) {
-				_, err := database.Run(script)
-				require.NoError(t, err)
-			}
+			run := func(script string) { require.NoError(t, mySQLRunner(database)(script)) }
 			run("CREATE TABLE items (id int PRIMARY KEY, body text, updated_at timestamp(6) DEFAULT now(6) ON UPDATE now(6))")
 			return connectortest.Database{URL: database.URL, Write: func(put map[string]string, remove []string) {
 				run(script("INSERT INTO items (id, body) VALUES (%s, X'%x') ON DUPLICATE KEY UPDATE body = VALUES(body);\n", put, remove))

@@ -29,10 +29,8 @@ type database struct {
 
 const itemCount = 1500
 
-func newPostgres(t *testing.T) database {
-	address := deploytest.Database(t)
-	d := database{T: t, connector: postgres.Connector, url: address, slot: "slot_" + streams.NewID(), lock: "BEGIN; LOCK items NOWAIT; COMMIT"}
-	d.try = func(script string) error {
+func postgresRunner(t *testing.T, address string) func(script string) error {
+	return func(script string) error {
 		conn, err := pgx.Connect(t.Context(), address)
 		if err != nil {
 			return err
@@ -40,6 +38,19 @@ func newPostgres(t *testing.T) database {
 		defer conn.Close(t.Context())
 		return conn.PgConn().Exec(t.Context(), script).Close()
 	}
+}
+
+func mySQLRunner(server *deploytest.MySQLDatabase) func(script string) error {
+	return func(script string) error {
+		_, err := server.Run(script)
+		return err
+	}
+}
+
+func newPostgres(t *testing.T) database {
+	address := deploytest.Database(t)
+	d := database{T: t, connector: postgres.Connector, url: address, slot: "slot_" + streams.NewID(), lock: "BEGIN; LOCK items NOWAIT; COMMIT"}
+	d.try = postgresRunner(t, address)
 	d.run("CREATE TABLE items AS SELECT id, repeat('x', 16000) AS body FROM generate_series(1, 1500) id; ALTER TABLE items REPLICA IDENTITY FULL")
 	return d
 }
@@ -47,10 +58,7 @@ func newPostgres(t *testing.T) database {
 func newMySQL(t *testing.T) database {
 	server := deploytest.MySQL(t)
 	d := database{T: t, connector: mysql.Connector, url: server.URL, slot: "slot_" + streams.NewID(), lock: "SET lock_wait_timeout = 1; LOCK TABLES items WRITE"}
-	d.try = func(script string) error {
-		_, err := server.Run(script)
-		return err
-	}
+	d.try = mySQLRunner(server)
 	d.run(`SET sql_log_bin = 0; CREATE TABLE items (id int, body text);
 		INSERT INTO items WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 499)
 		SELECT 3 * i + j, repeat('x', 16000) FROM n, (SELECT 1 AS j UNION SELECT 2 UNION SELECT 3) AS three`)

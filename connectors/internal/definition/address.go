@@ -1,7 +1,9 @@
 package definition
 
 import (
+	"maps"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/data-sponge/datasponge/streams"
@@ -26,7 +28,14 @@ func (s *Source) SetAddress(address Address, seal func(string) streams.Secret) e
 	if hasPassword {
 		parsed.User = url.User(parsed.User.Username())
 	}
-	query := parsed.Query()
+	// A pair that cannot be read might be the password, and a driver may trim the spaces from a name.
+	query, err := url.ParseQuery(parsed.RawQuery)
+	if err != nil || slices.ContainsFunc(slices.Collect(maps.Keys(query)), func(name string) bool { return name != strings.TrimSpace(name) }) {
+		return streams.Refuse("the parameters of the source's URL cannot be read; write them like ?name=value&name=value, with any of ; & %% in a value percent-encoded")
+	}
+	if query.Has("servicefile") {
+		return streams.Refuse("servicefile would let errors show what a file on the server holds; set PGSERVICEFILE in the server's environment")
+	}
 	if query.Has("sslpassword") {
 		return streams.Refuse("sslpassword would be stored in the clear; set PGSSLPASSWORD in the server's environment")
 	}

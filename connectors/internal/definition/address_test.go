@@ -27,6 +27,7 @@ func TestUnreadableURLIsRefusedWithoutBeingQuoted(t *testing.T) {
 	for _, given := range []string{
 		"postgres://ada:hunter2/x@db/shop", "postgres://ada:12/hunter2@db/shop", "postgres://ada:12#hunter2@db/shop", "postgres://ada:hunter2%zz@db/shop",
 		"host=db password=hunter2", "ada:hunter2@db/shop", "postgres://db/shop?sslpassword=hunter2",
+		"postgres://db/shop?password=a;hunter2", "postgres://db/shop?password=%hunter2", "postgres://db/shop? password=hunter2", "postgres://db/shop?service=a&servicefile=/hunter2",
 	} {
 		err := new(Source).SetAddress(Address{URL: given}, seal)
 		require.Error(t, err, given)

@@ -3,17 +3,21 @@ package mysql
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
+	"errors"
 	"fmt"
 	"net"
 	"net/url"
-	"os"
+	"slices"
 	"strings"
 
 	sqldriver "github.com/go-sql-driver/mysql"
+
+	"github.com/data-sponge/datasponge/connectors/internal/link"
 )
 
 const exampleURL = "mysql://user:password@host:3306/database?tls=true"
+
+var tlsParameters = link.TLSParameters{Authorities: "tls-ca", Certificate: "tls-cert", Key: "tls-key"}
 
 // An address is a source's URL, taken apart.
 type address struct {
@@ -35,34 +39,41 @@ func parseAddress(given *url.URL) (address, error) {
 	if given.Hostname() == "" || a.user == "" {
 		return a, fmt.Errorf("the URL needs a user and a host; write it like %s", exampleURL)
 	}
-	query := given.Query()
-	for name := range query {
-		if name != "tls" && name != "tls-ca" {
-			return a, fmt.Errorf("the URL may have only the parameters tls and tls-ca; write it like %s", exampleURL)
+	query, err := url.ParseQuery(given.RawQuery)
+	for name, values := range query {
+		if len(values) > 1 || !slices.Contains([]string{"tls", "tls-ca", "tls-cert", "tls-key"}, name) {
+			err = errors.ErrUnsupported
 		}
 	}
-	mode := query.Get("tls")
-	if query.Has("tls-ca") {
-		if mode = cmp.Or(mode, "true"); mode != "true" {
-			return a, fmt.Errorf("tls-ca has no effect with tls=%s; set tls=true", mode)
-		}
+	if err != nil {
+		return a, fmt.Errorf("the URL may have only the parameters tls, tls-ca, tls-cert and tls-key, each once; write it like %s", exampleURL)
 	}
-	switch mode {
-	case "false":
-	case "", "preferred", "skip-verify":
+	return a, a.setTLS(given.Hostname(), query)
+}
+
+func (a *address) setTLS(host string, query url.Values) (err error) {
+	mode, hasCertificate := query.Get("tls"), query.Has("tls-cert") || query.Has("tls-key")
+	if query.Has("tls-ca") || hasCertificate {
+		mode = cmp.Or(mode, "true")
+	}
+	switch {
+	case query.Has("tls-ca") && mode != "true":
+		return fmt.Errorf("tls-ca has no effect with tls=%s; set tls=true", mode)
+	case hasCertificate && (mode == "false" || mode == "preferred"):
+		return fmt.Errorf("a client certificate needs TLS, which tls=%s does not ensure; set tls=true", mode)
+	case mode == "false":
+		return nil
+	case mode == "" || mode == "preferred" || mode == "skip-verify":
 		a.tls, a.mayBePlain = &tls.Config{InsecureSkipVerify: true}, mode != "skip-verify"
-	case "true":
-		a.tls = &tls.Config{ServerName: given.Hostname()}
+	case mode == "true":
+		a.tls = &tls.Config{ServerName: host}
 	default:
-		return a, fmt.Errorf("tls=%s is unknown; choose true, skip-verify, preferred or false", mode)
+		return fmt.Errorf("tls=%s is unknown; choose true, skip-verify, preferred or false", mode)
 	}
-	if query.Has("tls-ca") {
-		certificates, err := os.ReadFile(query.Get("tls-ca"))
-		if a.tls.RootCAs = x509.NewCertPool(); err != nil || !a.tls.RootCAs.AppendCertsFromPEM(certificates) {
-			return a, fmt.Errorf("no certificate can be read from %s; set tls-ca to a PEM file on the Data Sponge server", query.Get("tls-ca"))
-		}
+	if a.tls.RootCAs, err = tlsParameters.ReadAuthorities(query); err == nil {
+		a.tls.Certificates, err = tlsParameters.ReadCertificate(query)
 	}
-	return a, nil
+	return err
 }
 
 func (a address) driverConfig() *sqldriver.Config {

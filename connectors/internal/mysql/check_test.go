@@ -95,9 +95,9 @@ func TestErrorsGiveTheCureAndNotThePassword(t *testing.T) {
 	for address, cure := range map[string]string{
 		wrong:                     "check the user and the password",
 		l.URL + "_missing":        "check the database's name",
-		l.URL + "?tls=true":       "tls in its URL",
+		l.URL + "?tls=true":       "turn TLS on",
 		wrong + "?tls=yes":        "choose true, skip-verify, preferred or false",
-		wrong + "?sslmode=verify": "only the parameters tls and tls-ca",
+		wrong + "?sslmode=verify": "only the parameters tls, tls-ca",
 	} {
 		_, err := openURL(t.Context(), address)
 		require.ErrorContains(t, err, cure)

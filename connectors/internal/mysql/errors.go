@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,10 +36,12 @@ func isDenied(err error) bool {
 	return hasCode(err, wire.ER_DBACCESS_DENIED_ERROR, wire.ER_TABLEACCESS_DENIED_ERROR, wire.ER_COLUMNACCESS_DENIED_ERROR, wire.ER_SPECIFIC_ACCESS_DENIED_ERROR)
 }
 
+var errCertificateRefused = errors.New("no connection to the source: it hung up as we logged in; check that tls-cert and tls-key are a client certificate that it trusts")
+
 const insecureTransportRefused = 3159
 
 var cures = map[uint16]string{
-	wire.ER_ACCESS_DENIED_ERROR:               "check the user and the password, and that the user may connect from this host",
+	wire.ER_ACCESS_DENIED_ERROR:               "check the user and the password, and that the user may connect from this host; if it must use TLS, set tls=true, and for a certificate tls-cert and tls-key",
 	wire.ER_HOST_NOT_PRIVILEGED:               "create the user for this host",
 	wire.ER_BAD_DB_ERROR:                      "check the database's name at the end of the URL",
 	wire.ER_CON_COUNT_ERROR:                   "raise max_connections",
@@ -54,12 +57,12 @@ var cures = map[uint16]string{
 func explain(err error) error {
 	cure, known := cures[errorCode(err)]
 	switch {
-	case err == nil || errors.Is(err, context.Canceled) || errors.Is(err, errOtherLog) || isUnreadable(err):
+	case err == nil || errors.Is(err, context.Canceled) || errors.Is(err, errOtherLog) || errors.Is(err, errCertificateRefused) || isUnreadable(err):
 		return err
 	case errors.Is(err, sqldriver.ErrInvalidConn):
 		return errors.New("no connection to the source: it was closed, or has not answered for 10 s; check that the source runs, and the network to it")
 	case errorCode(err) == 0:
-		return fmt.Errorf("no connection to the source: %w; check that it runs, and the host, port and tls in its URL", err)
+		return fmt.Errorf("no connection to the source: %w; %s", err, cmp.Or(tlsParameters.Cure(err.Error()), "check that it runs, and the host, port and tls in its URL"))
 	case isDenied(err):
 		cure = "`datasponge source check` prints the rights to grant"
 	case !known:

@@ -5,7 +5,9 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	_ "embed"
+	"errors"
 	"net"
+	"syscall"
 	"time"
 
 	sqldriver "github.com/go-sql-driver/mysql"
@@ -63,6 +65,10 @@ func (c pinnedConnector) Connect(ctx context.Context) (driver.Conn, error) {
 		return nil, err
 	}
 	conn, err := connector.Connect(ctx)
+	if isHangUp(err) && config.TLS != nil && len(config.TLS.Certificates) > 0 {
+		// Under TLS 1.3 the refusal comes after the handshake, and the driver drops its text.
+		return nil, errCertificateRefused
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -71,6 +77,10 @@ func (c pinnedConnector) Connect(ctx context.Context) (driver.Conn, error) {
 		return nil, err
 	}
 	return conn, nil
+}
+
+func isHangUp(err error) bool {
+	return errors.Is(err, sqldriver.ErrInvalidConn) || errors.Is(err, driver.ErrBadConn) || errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET)
 }
 
 func (c pinnedConnector) prepare(ctx context.Context, conn driver.Conn, socket *link.Socket) error {

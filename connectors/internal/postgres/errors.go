@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,14 +39,15 @@ func (s *source) explain(err error) error {
 	if !errors.As(err, &refused) {
 		// With sslmode=prefer, the driver reports one line for each way that it tried.
 		lines := strings.Split(err.Error(), "\n")
-		return fmt.Errorf("no connection to the source: %s; check that it runs, and the host, port and sslmode in its URL", strings.TrimSpace(lines[len(lines)-1]))
+		cause := strings.TrimSpace(lines[len(lines)-1])
+		return fmt.Errorf("no connection to the source: %s; %s", cause, cmp.Or(tlsParameters.Cure(cause), "check that it runs, and the host, port and sslmode in its URL"))
 	}
 	cure, known := map[string]string{
 		"28P01": "check the user and the password",
-		"28000": "check the user, and that pg_hba.conf admits it from this host",
+		"28000": "check the user, and that pg_hba.conf admits it from this host; it may ask for sslmode=verify-full, or for sslcert and sslkey",
 		"3D000": "check the database's name at the end of the URL",
 		"42501": "`datasponge source check` prints the rights to grant",
-		"53300": "allow the user 8 connections, and for log mode leave one of max_wal_senders free",
+		"53300": "allow the user 9 connections, and for log mode leave one of max_wal_senders free",
 		"55P03": "another session holds a lock on the table, and capture goes on once that ends",
 		"57P01": "capture goes on once the source is back, or on the node that has taken it over",
 		"57014": "a question about its catalog may take 30 s; see what slows the source down",

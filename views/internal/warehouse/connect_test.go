@@ -1,19 +1,11 @@
 package warehouse
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
@@ -21,32 +13,6 @@ import (
 	"github.com/data-sponge/datasponge/deploy"
 	"github.com/data-sponge/datasponge/deploy/deploytest"
 )
-
-type issuer struct {
-	certificate *x509.Certificate
-	key         *ecdsa.PrivateKey
-}
-
-// issue writes <name>.crt and <name>.key. With no parent, it makes a CA.
-func issue(t *testing.T, dir, name, subject string, parent *issuer) *issuer {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	require.NoError(t, err)
-	made := &issuer{key: key, certificate: &x509.Certificate{
-		Subject: pkix.Name{CommonName: subject}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour), IsCA: parent == nil, BasicConstraintsValid: true,
-	}}
-	if parent == nil {
-		parent = made
-	}
-	certificate, err := x509.CreateCertificate(rand.Reader, made.certificate, parent.certificate, key.Public(), parent.key)
-	require.NoError(t, err)
-	private, err := x509.MarshalPKCS8PrivateKey(key)
-	require.NoError(t, err)
-	for suffix, block := range map[string]*pem.Block{".crt": {Type: "CERTIFICATE", Bytes: certificate}, ".key": {Type: "PRIVATE KEY", Bytes: private}} {
-		require.NoError(t, os.WriteFile(filepath.Join(dir, name+suffix), pem.EncodeToMemory(block), 0o600))
-	}
-	return made
-}
 
 func TestTLSWithAPrivateCAAndClientCertificates(t *testing.T) {
 	t.Parallel()
@@ -60,11 +26,11 @@ func TestTLSWithAPrivateCAAndClientCertificates(t *testing.T) {
 	t.Cleanup(func() { server.Stop() })
 
 	data := filepath.Join(dir, "data")
-	ca, other := issue(t, data, "ca", "ca", nil), issue(t, data, "other", "other", nil)
-	issue(t, data, "server", "server", ca)
-	issue(t, data, "client", "lake", ca)
-	issue(t, data, "colleague", "colleague", ca)
-	issue(t, data, "stranger", "lake", other)
+	ca, other := deploytest.Issue(t, data, "ca", "ca", nil), deploytest.Issue(t, data, "other", "other", nil)
+	deploytest.Issue(t, data, "server", "server", ca)
+	deploytest.Issue(t, data, "client", "lake", ca)
+	deploytest.Issue(t, data, "colleague", "colleague", ca)
+	deploytest.Issue(t, data, "stranger", "lake", other)
 	folder, err := os.Stat(data)
 	require.NoError(t, err)
 	for _, name := range []string{"ca.crt", "server.crt", "server.key"} {
