@@ -77,7 +77,7 @@ func (c *charset) appendText(ctx context.Context, dst, stored []byte) (_ []byte,
 		for ; len(stored) >= 4 && err == nil; stored = stored[4:] {
 			dst, err = appendCharacter(dst, rune(binary.BigEndian.Uint32(stored)))
 		}
-		return dst, err
+		return dst, orCutShort(err, stored)
 	}
 	var current *page
 	var prefix []byte
@@ -184,5 +184,13 @@ func appendUTF16(dst, stored []byte, order binary.ByteOrder) (_ []byte, err erro
 		}
 		dst, err = appendCharacter(dst, r)
 	}
-	return dst, err
+	return dst, orCutShort(err, stored)
+}
+
+// orCutShort takes bytes that are left over for a part of a character.
+func orCutShort(err error, left []byte) error {
+	if err == nil && len(left) > 0 {
+		return errNotUnicode
+	}
+	return err
 }

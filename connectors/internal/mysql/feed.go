@@ -105,8 +105,8 @@ func (f *feed) sendInflated(ctx context.Context, outer event) (err error) {
 		}
 		inner := outer
 		if err == nil {
-			inner.kind, inner.data = replication.EventType(header[4]), make([]byte, binary.LittleEndian.Uint32(header[9:]))
-			_, err = io.ReadFull(events, inner.data)
+			inner.kind = replication.EventType(header[4])
+			inner.data, err = readExactly(events, int(binary.LittleEndian.Uint32(header[9:])))
 		}
 		if err != nil || len(inner.data) < replication.EventHeaderSize {
 			return unreadable(fmt.Sprintf("a compressed transaction before %s:%d is damaged (%v); add the source again to go on from the present", outer.end.File, outer.end.Offset, err))
@@ -115,4 +115,14 @@ func (f *feed) sendInflated(ctx context.Context, outer event) (err error) {
 			return err
 		}
 	}
+}
+
+// readExactly allocates as the bytes come, since a damaged size may say 4 GB.
+func readExactly(from io.Reader, size int) (data []byte, err error) {
+	for len(data) < size && err == nil {
+		have := len(data)
+		data = append(data, make([]byte, min(size-have, max(have, feedBytes)))...)
+		_, err = io.ReadFull(from, data[have:])
+	}
+	return data[:len(data):len(data)], err
 }

@@ -39,6 +39,9 @@ func (r *imageReader) read(ctx context.Context, present []byte, mayBePartial boo
 			documents++
 		}
 	}
+	if count == 0 {
+		return nil, unreadable("the rows were logged with no columns")
+	}
 	var partial []byte
 	if mayBePartial && r.data.length()&1 == 1 {
 		partial = r.data.take((documents + 7) / 8)

@@ -46,14 +46,26 @@ func parseJSON(stored []byte) *jsonValue {
 		// Outside strict mode, this is what NULL becomes in a NOT NULL column.
 		return &jsonValue{scalar: []byte("null")}
 	}
-	return parseJSONValue(stored[0], stored[1:], 0)
+	unread := jsonBudget(len(stored))
+	return unread.parseValue(stored[0], stored[1:], 0)
 }
 
-func parseJSONValue(kind byte, data cursor, depth int) *jsonValue {
+// A jsonBudget counts the bytes of a document that are yet to be read. Parts are found by their
+// offsets, and damaged ones that overlap could make gigabytes of a few bytes.
+type jsonBudget int
+
+func (b *jsonBudget) spend(part []byte) []byte {
+	if *b -= jsonBudget(len(part)); *b < 0 {
+		panic("parts of a JSON document overlap")
+	}
+	return part
+}
+
+func (b *jsonBudget) parseValue(kind byte, data cursor, depth int) *jsonValue {
 	var text []byte
 	switch kind {
 	case jsonSmallObject, jsonLargeObject, jsonSmallArray, jsonLargeArray:
-		return parseJSONContainer(kind, data, depth)
+		return b.parseContainer(kind, data, depth)
 	case jsonLiteral:
 		text = []byte([]string{"null", "true", "false"}[data[0]])
 	case jsonInt16, jsonInt32, jsonInt64:
@@ -61,11 +73,15 @@ func parseJSONValue(kind byte, data cursor, depth int) *jsonValue {
 	case jsonUint16, jsonUint32, jsonUint64:
 		text = strconv.AppendUint(nil, data.unsigned(2<<((kind-jsonUint16)/2)), 10)
 	case jsonDouble:
-		text = appendJSONDouble(nil, math.Float64frombits(data.unsigned(8)))
+		number := math.Float64frombits(binary.LittleEndian.Uint64(b.spend(data.take(8))))
+		if math.IsNaN(number) || math.IsInf(number, 0) {
+			panic("a JSON number is not finite")
+		}
+		text = appendJSONDouble(nil, number)
 	case jsonString:
-		text = appendQuoted(nil, takeJSONBytes(data))
+		text = appendQuoted(nil, b.spend(takeJSONBytes(data)))
 	case jsonOpaque:
-		text = opaqueText(data[0], takeJSONBytes(data[1:]))
+		text = opaqueText(data[0], b.spend(takeJSONBytes(data[1:])))
 	default:
 		panic(fmt.Sprint("unknown JSON type ", kind))
 	}
@@ -77,7 +93,7 @@ func takeJSONBytes(data cursor) []byte {
 	return data[size:][:length]
 }
 
-func parseJSONContainer(kind byte, data cursor, depth int) *jsonValue {
+func (b *jsonBudget) parseContainer(kind byte, data cursor, depth int) *jsonValue {
 	if depth > maxJSONDepth {
 		panic("JSON nests too deeply")
 	}
@@ -91,16 +107,16 @@ func parseJSONContainer(kind byte, data cursor, depth int) *jsonValue {
 	if value.isObject {
 		for range count {
 			offset, length := entries.unsigned(width), entries.unsigned(2)
-			value.keys = append(value.keys, string(data[offset:offset+length]))
+			value.keys = append(value.keys, string(b.spend(data[offset:offset+length])))
 		}
 	}
 	for range count {
-		kind, entry := entries.take(1)[0], cursor(entries.take(width))
+		kind, entry := entries.take(1)[0], cursor(b.spend(entries.take(width)))
 		inline := kind == jsonLiteral || kind == jsonInt16 || kind == jsonUint16 || width == 4 && (kind == jsonInt32 || kind == jsonUint32)
 		if !inline {
 			entry = data[entry.unsigned(width):]
 		}
-		value.elements = append(value.elements, parseJSONValue(kind, entry, depth+1))
+		value.elements = append(value.elements, b.parseValue(kind, entry, depth+1))
 	}
 	return value
 }

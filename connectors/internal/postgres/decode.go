@@ -71,6 +71,9 @@ func (l *log) take(ctx context.Context, message pgproto3.BackendMessage) (int, e
 	case *pgproto3.CopyDone, *pgproto3.CommandComplete:
 		return 0, &fault{"the source is shutting down; capture goes on once it is back"}
 	case *pgproto3.CopyData:
+		if len(message.Data) == 0 {
+			return 0, malformed("it is empty")
+		}
 		if message.Data[0] == pglogrepl.PrimaryKeepaliveMessageByteID {
 			return 0, l.takeKeepalive(message.Data[1:])
 		}
@@ -78,7 +81,7 @@ func (l *log) take(ctx context.Context, message pgproto3.BackendMessage) (int, e
 		if err != nil {
 			return 0, err
 		}
-		entry, err := pglogrepl.Parse(data.WALData)
+		entry, err := parseEntry(data.WALData)
 		if err != nil {
 			return 0, err
 		}
@@ -138,6 +141,9 @@ func (l *log) change(kind contract.Kind, relation uint32, before, after *pglogre
 	shape := l.layouts[relation]
 	if shape == nil || l.tx == nil {
 		return &fault{fmt.Sprintf("the log has a change to table %d out of place; report this as a bug", relation)}
+	}
+	if !shape.fits(before) || !shape.fits(after) {
+		return malformed("a row has other columns than its table")
 	}
 	change := contract.Change{Kind: kind, Tx: l.tx, Layout: &shape.Layout, Old: shape.row(before), New: shape.row(after)}
 	for i := 0; after != nil && i < len(after.Columns); i++ {

@@ -84,12 +84,21 @@ func (l *layout) generate(s *source, generated []generatedColumn) {
 	l.Derive = func(ctx context.Context, row schemas.Row) error { return g.fill(ctx, []schemas.Row{row}) }
 }
 
+// fits reports whether a tuple, if there is one, has the columns that the log gives.
+func (l *layout) fits(tuple *pglogrepl.TupleData) bool {
+	logged := len(l.Columns)
+	if l.generator != nil {
+		logged = l.generator.first
+	}
+	return tuple == nil || len(tuple.Columns) == logged
+}
+
 // row returns a logged tuple, with room for the generated columns.
 func (l *layout) row(tuple *pglogrepl.TupleData) schemas.Row {
 	if tuple == nil {
 		return nil
 	}
-	row := make(schemas.Row, max(len(l.Columns), len(tuple.Columns)))
+	row := make(schemas.Row, len(l.Columns))
 	for i, column := range tuple.Columns {
 		if column.DataType == pglogrepl.TupleDataTypeText {
 			if row[i] = column.Data; row[i] == nil {
