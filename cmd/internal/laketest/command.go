@@ -57,7 +57,12 @@ func (l *Lake) clientEnv() []string {
 
 // Command returns a client command, not yet started, for one that runs on beside the test.
 func (l *Lake) Command(args ...string) *exec.Cmd {
-	command := exec.CommandContext(l.t.Context(), Binary(l.t), args...)
+	return l.CommandContext(l.t.Context(), args...)
+}
+
+// CommandContext is Command, killed when ctx ends.
+func (l *Lake) CommandContext(ctx context.Context, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, l.program(), args...)
 	command.Env = environment(l.clientEnv()...)
 	return command
 }
@@ -106,13 +111,13 @@ func (l *Lake) Status() api.Status {
 // Get fetches a path of the server, sending token unless it is empty.
 func (l *Lake) Get(path, token string) (status int, body string) {
 	l.t.Helper()
-	status, body, err := l.get(path, token)
+	status, body, err := l.get(l.t.Context(), path, token)
 	require.NoError(l.t, err)
 	return status, body
 }
 
-func (l *Lake) get(path, token string) (int, string, error) {
-	request, err := http.NewRequestWithContext(l.t.Context(), http.MethodGet, l.URL+path, nil)
+func (l *Lake) get(ctx context.Context, path, token string) (int, string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, l.URL+path, nil)
 	if err != nil {
 		return 0, "", err
 	}

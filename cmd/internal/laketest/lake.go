@@ -25,7 +25,7 @@ type Lake struct {
 	Data string
 	// Token and Key are DATASPONGE_TOKEN and DATASPONGE_KEY. A change counts from the next Start.
 	Token, Key string
-	// Program, if set, is another build for the next Start to run.
+	// Program, if set, is another build for the next Start, and for Command, to run.
 	Program string
 	// Env holds more NAME=value pairs for the next Start.
 	Env []string

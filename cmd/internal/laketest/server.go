@@ -1,10 +1,12 @@
 package laketest
 
 import (
-	"cmp"
+	"context"
+	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -19,6 +21,7 @@ type server struct {
 	group   int
 	process *exec.Cmd
 	exited  chan struct{}
+	running atomic.Bool
 }
 
 func newServer(t testing.TB, logPath string) *server {
@@ -48,6 +51,9 @@ func newServer(t testing.TB, logPath string) *server {
 // PID is the id of the process started last.
 func (s *server) PID() int { return s.process.Process.Pid }
 
+// Running is false once that process has ended. Any goroutine may ask.
+func (s *server) Running() bool { return s.running.Load() }
+
 // Log is all that the server has printed, through every restart.
 func (s *server) Log() string {
 	log, _ := os.ReadFile(s.logPath)
@@ -74,10 +80,24 @@ func (l *Lake) Start() {
 			l.t.Fatalf("the server ended as it started: %s", l.process.ProcessState)
 		default:
 		}
-		status, body, err := l.get("/readyz", "")
-		require.NoError(t, err)
-		require.Equal(t, http.StatusOK, status, body)
+		require.NoError(t, l.Ready(l.t.Context()))
 	})
+}
+
+// Ready asks /readyz once.
+func (l *Lake) Ready(ctx context.Context) error {
+	status, body, err := l.get(ctx, "/readyz", "")
+	if err == nil && status != http.StatusOK {
+		return fmt.Errorf("/readyz answers %d: %s", status, body)
+	}
+	return err
+}
+
+func (l *Lake) program() string {
+	if l.Program != "" {
+		return l.Program
+	}
+	return Binary(l.t)
 }
 
 // FailsToStart starts a stopped server that must exit with 1, and returns what it printed.
@@ -100,13 +120,14 @@ func (l *Lake) Spawn() {
 	log, err := os.OpenFile(l.logPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	require.NoError(l.t, err)
 	defer log.Close()
-	process := exec.Command(cmp.Or(l.Program, Binary(l.t)), l.args...)
+	process := exec.Command(l.program(), l.args...)
 	process.Env = append(environment("DATASPONGE_TOKEN="+l.Token, "DATASPONGE_KEY="+l.Key), l.Env...)
 	process.Stdout, process.Stderr = log, log
 	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: l.group}
 	require.NoError(l.t, process.Start())
 	exited := make(chan struct{})
-	go func() { _ = process.Wait(); close(exited) }()
+	l.running.Store(true)
+	go func() { _ = process.Wait(); l.running.Store(false); close(exited) }()
 	l.process, l.exited = process, exited
 }
 
