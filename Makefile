@@ -10,7 +10,7 @@ TESTFLAGS ?= -count 1 -p 2 -timeout 30m
 PACKAGES ?= ./...
 
 .PHONY: build deps demo test test-engines lint bench-restore bench-scale bench-transaction bench-verify bench-views bench-tpch test-queries store-lake
-.PHONY: bench-overload check-deploy fuzz vulncheck
+.PHONY: chaos chaos-unfenced bench-overload check-deploy fuzz vulncheck
 
 # Build bin/datasponge.
 build:
@@ -94,6 +94,15 @@ QUERIES ?= 20000
 SEED ?= 1
 test-queries: deps
 	go test ./views/internal/warehouse -run '^TestRandomQueries$$' -timeout 0 -v -queries $(QUERIES) -seed $(SEED)
+
+# Strike three nodes and their servers with FAULTS faults for each seed, as in make chaos SEED=7 FAULTS=100 KINDS=node-kill,promote.
+SEEDS ?= $(if $(filter file,$(origin SEED)),1 2 3 4 5,$(SEED))
+chaos: deps
+	go test ./cmd/chaos -count 1 -run '^TestChaos$$' -timeout 0 -v -seeds '$(SEEDS)' -faults $(or $(FAULTS),40) -kinds $(or $(KINDS),all)
+
+# Run the suite on a build that has no fences. This passes only if the suite finds wrong data.
+chaos-unfenced: deps
+	go test ./cmd/chaos -count 1 -run '^TestUnfenced$$' -timeout 0 -v -unfenced -seeds '$(SEEDS)' -faults $(or $(FAULTS),12) -kinds $(or $(KINDS),node-freeze-long)
 
 # Store a small lake that every later build must open, as in make store-lake NAME=warehouse-4. Do so whenever a format changes.
 store-lake: deps
