@@ -21,13 +21,20 @@ type Handler = processor.Handler
 type Group struct {
 	lake *Lake
 	name string
+	side string
 }
 
 // Group returns the group of one version of a view.
-func (l *Lake) Group(view string, version int) Group { return Group{l, l.names.Group(view, version)} }
+func (l *Lake) Group(view string, version int) Group {
+	return Group{lake: l, name: l.names.Group(view, version)}
+}
 
 // Output returns the group that takes a Go processor's rows to the warehouse.
-func (g Group) Output() Group { return Group{g.lake, g.name + "-output"} }
+func (g Group) Output() Group { return Group{g.lake, g.name + "-output", g.side} }
+
+// Apart returns the group taking turns at large fetches only with those that are given the same side.
+// Groups whose handlers may all be stuck at once then hold up no others.
+func (g Group) Apart(side string) Group { return Group{g.lake, g.name, side} }
 
 // Name returns the consumer group's name in Kafka.
 func (g Group) Name() string { return g.name }
@@ -38,8 +45,9 @@ func (g Group) Run(ctx context.Context, topics []string, handler Handler) error 
 	g.lake.reading.Store(g.name, true)
 	defer g.lake.reading.Delete(g.name)
 	config := g.lake.config
+	turns, _ := g.lake.turns.LoadOrStore(g.side, processor.NewTurns())
 	err := processor.Run(ctx, processor.Group{
-		Brokers: config.Brokers, Name: g.name, Topics: topics, Partitions: g.lake.identity.Partitions, Node: config.Node, Logger: config.Logger, Turns: g.lake.turns,
+		Brokers: config.Brokers, Name: g.name, Topics: topics, Partitions: g.lake.identity.Partitions, Node: config.Node, Logger: config.Logger, Turns: turns.(processor.Turns),
 		Security: config.Security,
 	}, handler)
 	// This node is about to join again in another role. Keeping its place saves the others a rebalance.

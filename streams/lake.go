@@ -20,7 +20,6 @@ import (
 	"github.com/data-sponge/datasponge/schemas"
 	"github.com/data-sponge/datasponge/streams/internal/kafka"
 	"github.com/data-sponge/datasponge/streams/internal/names"
-	"github.com/data-sponge/datasponge/streams/internal/processor"
 	"github.com/data-sponge/datasponge/streams/internal/roster"
 	"github.com/data-sponge/datasponge/streams/internal/secret"
 )
@@ -90,7 +89,7 @@ type Lake struct {
 	names    names.Namer
 	cluster  *kafka.Cluster
 	keyring  *secret.Keyring
-	turns    processor.Turns
+	turns    sync.Map // processor.Turns, by a group's side
 	roster   *roster.Roster
 	self     selfReport
 	// reading has the names of the groups that this node is in, and localTurns a channel for each name given to Exclusively.
@@ -137,7 +136,7 @@ func Open(ctx context.Context, config Config) (*Lake, error) {
 	config.Logger, config.Node = cmp.Or(config.Logger, slog.Default()), cmp.Or(config.Node, NewID())
 	lake := &Lake{
 		config: config, names: names.Namer{Prefix: config.Prefix}, cluster: cluster, keyring: keyring,
-		opened: time.Now(), turns: processor.NewTurns(), histories: map[string]*History{},
+		opened: time.Now(), histories: map[string]*History{},
 	}
 	lake.roster = roster.New(roster.Config{
 		Cluster: cluster, Group: lake.names.Nodes(), Topic: lake.names.Definitions(), Node: config.Node, Logger: config.Logger, Changed: &lake.changed,

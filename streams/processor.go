@@ -38,6 +38,9 @@ func (g *Graph[K, S]) Index(columns ...string) { g.spec.Indexes = append(g.spec.
 // Grant lets a warehouse role read the output.
 func (g *Graph[K, S]) Grant(role string) { g.spec.Grants = append(g.spec.Grants, role) }
 
+// PlaceOn keeps the output in a named warehouse. Without it, a new version goes where the promoted one is.
+func (g *Graph[K, S]) PlaceOn(warehouse string) { g.spec.Warehouse = warehouse }
+
 // Input groups the rows of a ledger table, named as in SQL, by key, and folds each change into that key's state.
 //
 // before is nil for a row that comes to the key, and after for one that leaves it. A row whose key

@@ -11,7 +11,8 @@ import (
 	"github.com/data-sponge/datasponge/views/internal/plan"
 )
 
-// A Declaration is one version of a view, as a definitions file has it. Its query and time zone identify it.
+// A Declaration is one version of a view, as a definitions file has it. Its query, time zone and
+// warehouse identify it. No warehouse stands for the default one.
 type Declaration struct {
 	Request
 	// Version is the number that it gets when it is made, if that has not been used. 0 takes the next.
@@ -34,7 +35,7 @@ func (m *Manager) Declarations(ctx context.Context) (declarations []Declaration,
 			if d.Processor != nil {
 				continue
 			}
-			declaration := Declaration{Request: Request{Name: d.View, SQL: d.SQL, TimeZone: d.TimeZone, Indexes: d.Indexes, Grants: d.Grants}, Paused: d.Paused}
+			declaration := Declaration{Request: Request{Name: d.View, SQL: d.SQL, TimeZone: d.TimeZone, Indexes: d.Indexes, Grants: d.Grants, Warehouse: d.Warehouse}, Paused: d.Paused}
 			if several := len(stored.Versions) > 1; several || d.Number != 1 {
 				declaration.Version, declaration.Promoted = d.Number, several && d.Promoted
 			}
@@ -51,15 +52,18 @@ func (m *Manager) Declarations(ctx context.Context) (declarations []Declaration,
 
 // A Goal is what the views should become, and what is about to happen to the sources beneath them.
 type Goal struct {
-	Versions []Declaration
+	Versions   []Declaration
+	Warehouses map[string]WarehouseDeclaration
+	// WarehouseVeto, if set, is why the caller may not add, change or remove a warehouse.
+	WarehouseVeto error
 	// Prune removes the versions, indexes and grants that are not declared.
 	Prune bool
 	// Tables has, by source and name, the tables of the sources that will register them before any step runs.
 	Tables map[string]map[string]schemas.Table
 	// Changing names the sources that will change, and Leaving those that will be removed.
 	Changing, Leaving []string
-	// FaultySources and FaultyViews have errors of their own, so what reads them cannot be checked.
-	FaultySources, FaultyViews []string
+	// These have errors of their own, so what reads them or is kept in them cannot be checked.
+	FaultySources, FaultyViews, FaultyWarehouses []string
 }
 
 // A Proposal is what it takes to reach a Goal. Its steps may be run, in order, only if it has no faults.
@@ -72,18 +76,20 @@ type Proposal struct {
 	Readers map[string]string
 }
 
-// A Step is one change to a view.
+// A Step is one change to a view or a warehouse.
 type Step struct {
-	// Action is create, update, promote or remove, and Name is a view or a version such as sales_v2.
-	Action, Name string
-	Details      []string
-	Run          func(context.Context) error
+	// Action is create, update, promote or remove, Kind is view or warehouse, and Name may be a version such as sales_v2.
+	Action, Kind, Name string
+	Details            []string
+	Run                func(context.Context) error
 }
 
 // A Fault is an error in a declaration.
 type Fault struct {
 	// Index is the declaration's position in the Goal, or -1 where the lack of one is at fault.
 	Index int
+	// Warehouse is set, and Index is -1, for the declaration of a warehouse.
+	Warehouse string
 	// Line and Column are in its SQL, or 0.
 	Line, Column int
 	Message      string
@@ -96,6 +102,7 @@ func (m *Manager) Propose(ctx context.Context, goal Goal) (Proposal, error) {
 		return Proposal{}, refused(outOfScope{&plan.Refusal{Cause: "a token that is limited to names may not prune", Cure: "leave out --prune, or use another token"}})
 	}
 	d := m.newDraft(goal, scope)
+	d.addWarehouses(ctx)
 	for _, e := range d.entries {
 		d.settle(e)
 	}
@@ -112,6 +119,7 @@ func (m *Manager) Propose(ctx context.Context, goal Goal) (Proposal, error) {
 	d.addPromotions()
 	d.addWithdrawals()
 	d.addDrops()
+	d.addWarehouseRemovals()
 	return d.Proposal, nil
 }
 

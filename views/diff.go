@@ -38,6 +38,7 @@ func (m *Manager) Diff(ctx context.Context, request DiffRequest) (diff Diff, err
 	var (
 		specs  [2]warehouse.Spec
 		inputs [2][]job.Input
+		places [2]*site
 		paused string
 		clock  bool
 	)
@@ -52,13 +53,16 @@ func (m *Manager) Diff(ctx context.Context, request DiffRequest) (diff Diff, err
 		} else if err := m.awaitCaughtUp(ctx, version, timeout/3); err != nil {
 			return diff, err
 		}
-		planned, tables, err := job.Plan(ctx, m.lake, m.warehouse, version)
+		if places[side], err = m.site(ctx, version.Warehouse); err != nil {
+			return diff, err
+		}
+		planned, tables, err := job.Plan(ctx, m.lake, places[side].Warehouse, version)
 		if err != nil {
 			return diff, refused(fmt.Errorf("views.%s: %w", version.Name(), err))
 		}
 		specs[side], inputs[side], clock = version.Spec(), tables, clock || planned.ReadsClock
 	}
-	meeting, err := m.warehouse.Meet(ctx, specs)
+	meeting, err := warehouse.Convene(ctx, [2]*warehouse.Warehouse{places[0].Warehouse, places[1].Warehouse}, specs)
 	if err != nil {
 		return diff, err
 	}

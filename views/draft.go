@@ -28,6 +28,8 @@ type draft struct {
 	ordered []*entry
 	// kept says why a version that is not declared outlasts pruning.
 	kept map[string]string
+	// unready has the warehouses that a step has yet to add or change, and unusable those with a fault.
+	unready, unusable []string
 }
 
 type entry struct {
@@ -99,10 +101,13 @@ func (d *draft) place(e *entry) (err error) {
 		return err
 	}
 	drafted := d.after[e.Name]
-	version := job.Version{ID: streams.NewID(), Revision: 1, Created: time.Now().UTC(), SQL: e.SQL, TimeZone: e.TimeZone, Paused: e.Paused}
-	if same := drafted.indexOf(version); same >= 0 {
+	version := job.Version{ID: streams.NewID(), Revision: 1, Created: time.Now().UTC(), SQL: e.SQL, TimeZone: e.TimeZone, Paused: e.Paused, Warehouse: storedName(e.Warehouse)}
+	if err := d.checkPlace(version.Warehouse); err != nil {
+		return err
+	}
+	if same := drafted.indexOfPlaced(version); same >= 0 {
 		if e.number = drafted.Versions[same].Number; d.declared[e.name()] != nil {
-			return errors.New("another version of this view has the same query; leave one of them out")
+			return errors.New("another version of this view has the same query and warehouse; leave one of them out")
 		}
 	} else {
 		e.number, e.isNew = d.freeNumber(e), true

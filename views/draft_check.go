@@ -11,6 +11,7 @@ import (
 	"github.com/data-sponge/datasponge/streams"
 	"github.com/data-sponge/datasponge/views/internal/job"
 	"github.com/data-sponge/datasponge/views/internal/plan"
+	"github.com/data-sponge/datasponge/views/internal/warehouse"
 )
 
 // sourcesOf returns the sources that a version reads, through other views too.
@@ -50,7 +51,7 @@ func (d *draft) check(ctx context.Context) error {
 			}
 		}
 		sources := d.sourcesOf(definition)
-		if e.faulty || anyOf(sources, d.goal.FaultySources) != "" || !d.checkPruning(e, definition, sources) {
+		if e.faulty || slices.Contains(d.unusable, definition.Warehouse) || anyOf(sources, d.goal.FaultySources) != "" || !d.checkPruning(e, definition, sources) {
 			continue
 		}
 		d.notePins(e, definition.Pins)
@@ -59,7 +60,7 @@ func (d *draft) check(ctx context.Context) error {
 			continue
 		}
 		definition.SQL, definition.Indexes, definition.Grants = e.SQL, e.Indexes, e.Grants
-		planned, err := job.PlanAhead(ctx, d.lake, d.warehouse, definition, d.goal.Tables)
+		planned, err := d.planAhead(ctx, definition)
 		switch {
 		case errors.As(err, new(*plan.Refusal)):
 			d.fail(e, err)
@@ -75,6 +76,18 @@ func (d *draft) check(ctx context.Context) error {
 	return d.checkBystanders(ctx)
 }
 
+// planAhead uses the default warehouse in place of one that is not as declared yet. Roles are each warehouse's own, so grants go unchecked there.
+func (d *draft) planAhead(ctx context.Context, definition job.Definition) (*warehouse.Plan, error) {
+	if slices.Contains(d.unready, definition.Warehouse) {
+		definition.Warehouse, definition.Grants = "", nil
+	}
+	at, err := d.site(ctx, definition.Warehouse)
+	if err != nil {
+		return nil, err
+	}
+	return job.PlanAhead(ctx, d.lake, at.Warehouse, definition, d.goal.Tables)
+}
+
 // checkBystanders warns of the versions that are not declared, and that a source's change would hold.
 func (d *draft) checkBystanders(ctx context.Context) error {
 	for _, definition := range d.definitions() {
@@ -86,7 +99,7 @@ func (d *draft) checkBystanders(ctx context.Context) error {
 			d.checkProcessor(definition)
 			continue
 		}
-		_, err := job.PlanAhead(ctx, d.lake, d.warehouse, definition, d.goal.Tables)
+		_, err := d.planAhead(ctx, definition)
 		if refusal, is := errors.AsType[*plan.Refusal](err); is {
 			d.note("views.%s will be held once source %s has changed: %s", definition.Name(), changing, refusal.Cause)
 		} else if err != nil {

@@ -78,7 +78,7 @@ func (d *draft) checkDrops(ctx context.Context) error {
 		if d.survives(definition) || slices.Contains(d.goal.FaultyViews, definition.View) {
 			continue
 		}
-		dependents, err := d.warehouse.Dependents(ctx, definition.Spec(), definition.Promoted)
+		dependents, err := d.dependents(ctx, definition)
 		if err != nil {
 			return err
 		}
@@ -116,11 +116,14 @@ func (d *draft) addWithdrawals() {
 
 // withdraw changes the definition last, so that a run which is cut short still finds the difference.
 func (d *draft) withdraw(ctx context.Context, e *entry, indexes [][]string, roles []string) error {
-	_, err := d.SetPaused(ctx, e.Name, e.number, true)
-	if err == nil {
+	at, err := d.site(ctx, storedName(e.Warehouse))
+	if err != nil {
+		return err
+	}
+	if _, err = d.SetPaused(ctx, e.Name, e.number, true); err == nil {
 		spec := d.definitionOf(e).Spec()
 		spec.Grants = e.Grants
-		err = d.warehouse.Withdraw(ctx, spec, indexes, roles)
+		err = at.Withdraw(ctx, spec, indexes, roles)
 	}
 	// Whether it failed or not, the version must not be left paused.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), dropTime)

@@ -11,7 +11,7 @@ import (
 )
 
 func (d *draft) step(action, name string, details []string, run func(context.Context) error) {
-	d.Steps = append(d.Steps, Step{action, name, details, run})
+	d.Steps = append(d.Steps, Step{Action: action, Kind: "view", Name: name, Details: details, Run: run})
 }
 
 func describeAccess(indexVerb string, indexes [][]string, grantVerb string, roles []string) (details []string) {
@@ -70,6 +70,9 @@ func (d *draft) describeNew(e *entry) string {
 	if stored, exists := d.before[e.Name]; exists {
 		parts[0] += fmt.Sprintf(" beside version %d", stored.Promoted)
 	}
+	if stored := d.before[e.Name]; definition.Warehouse != stored.home() {
+		parts = append(parts, "in warehouse "+shownName(definition.Warehouse))
+	}
 	for _, pin := range definition.Pins {
 		parts = append(parts, "reads "+pin.Table())
 	}
@@ -86,6 +89,11 @@ func (d *draft) withVersions(present *view, name string, versions []job.Version)
 	}
 	if present.Last != d.before[name].Last {
 		return nil, streams.Refuse("another command changed view %s meanwhile", name)
+	}
+	for _, version := range versions {
+		if err := d.checkDefined(version.Warehouse); err != nil {
+			return nil, err
+		}
 	}
 	present.Versions, present.Last = append(present.Versions, versions...), d.after[name].Last
 	slices.SortFunc(present.Versions, func(a, b job.Version) int { return a.Number - b.Number })
@@ -126,6 +134,9 @@ func (d *draft) addPromotions() {
 			continue
 		}
 		details := []string{fmt.Sprintf("in place of version %d, once it has caught up", d.before[e.Name].Promoted)}
+		if from := d.before[e.Name].home(); from != storedName(e.Warehouse) {
+			details = append(details, fmt.Sprintf("views.%s leaves warehouse %s", e.Name, shownName(from)))
+		}
 		d.step("promote", e.name(), details, func(ctx context.Context) error {
 			err := d.lake.Await(ctx, func() (bool, error) {
 				statuses, err := d.Show(e.Name, e.number)

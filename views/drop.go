@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/data-sponge/datasponge/streams"
@@ -59,12 +60,65 @@ func (m *Manager) dropTables(ctx context.Context, number int, doomed []job.Defin
 	if err := m.checkDroppable(doomed); err != nil {
 		return err
 	}
+	stored, _ := m.views.Get(name)
+	// Readers of views.<name> are the last to lose anything.
+	places := slices.DeleteFunc(placesOf(doomed), func(place string) bool { return place == stored.home() })
+	if len(places) < len(placesOf(doomed)) {
+		places = append(places, stored.home())
+	}
+	if len(places) > 1 {
+		if err := m.checkNoDependents(ctx, doomed); err != nil {
+			return err
+		}
+	}
+	for _, place := range places {
+		if err := m.dropTablesAt(ctx, place, stored, doomed); err != nil {
+			return inWarehouse(place, err)
+		}
+	}
+	return nil
+}
+
+func (m *Manager) dropTablesAt(ctx context.Context, place string, stored view, doomed []job.Definition) error {
+	at, err := m.site(ctx, place)
+	if err == nil && place != stored.home() {
+		err = m.unname(ctx, at, stored.Name)
+	}
+	if err != nil {
+		return err
+	}
 	var numbers []int
 	for _, definition := range doomed {
-		numbers = append(numbers, definition.Number)
+		if definition.Warehouse == place {
+			numbers = append(numbers, definition.Number)
+		}
 	}
-	stored, _ := m.views.Get(name)
-	return m.warehouse.Drop(ctx, name, slices.Contains(numbers, stored.Promoted), numbers...)
+	return at.Drop(ctx, stored.Name, slices.Contains(numbers, stored.Promoted), numbers...)
+}
+
+// checkNoDependents comes before a drop in several warehouses, which no one transaction covers.
+func (m *Manager) checkNoDependents(ctx context.Context, doomed []job.Definition) error {
+	for _, definition := range doomed {
+		dependents, err := m.dependents(ctx, definition)
+		if err != nil {
+			return err
+		}
+		if len(dependents) > 0 {
+			return streams.Refuse("views.%s is in use by %s in warehouse %s; drop or change that first", definition.Name(), strings.Join(dependents, " and "), shownName(definition.Warehouse))
+		}
+	}
+	return nil
+}
+
+func (m *Manager) dependents(ctx context.Context, definition job.Definition) ([]string, error) {
+	at, err := m.site(ctx, definition.Warehouse)
+	if err != nil {
+		return nil, err
+	}
+	stored, _ := m.views.Get(definition.View)
+	// A views.<name> that a move has left behind goes with the version too.
+	dependents, err := at.Dependents(ctx, definition.Spec(), definition.Promoted || stored.home() != definition.Warehouse)
+	return dependents, inWarehouse(definition.Warehouse, err)
 }
 
 // forget removes the groups before the definitions, so that a drop which is cut short can be run again.

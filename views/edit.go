@@ -19,6 +19,8 @@ type Request struct {
 	TimeZone string     `json:"time_zone,omitempty" doc:"The zone that the query runs in; UTC by default"`
 	Indexes  [][]string `json:"indexes,omitempty" doc:"The columns of each index on the result"`
 	Grants   []string   `json:"grants,omitempty" doc:"Warehouse roles that may read the view"`
+	// Warehouse is always set in a Status.
+	Warehouse string `json:"warehouse,omitempty" doc:"Where the version is kept; by default where the promoted one is, or in the warehouse named default"`
 }
 
 var versionSuffix = regexp.MustCompile(`_v\d+$`)
@@ -30,7 +32,7 @@ func checkName(name string) error {
 	return streams.Refuse("%q ends like the name of a version; leave the suffix out, as versions are numbered for you", name)
 }
 
-// Create makes a view's next version, unless one has this SQL. That one then gains any new
+// Create makes a view's next version, unless one has this SQL, and is in the warehouse if that is given. That one then gains any new
 // indexes and grants. created says which it was.
 func (m *Manager) Create(ctx context.Context, request Request) (status Status, created bool, err error) {
 	if err := checkName(request.Name); err != nil {
@@ -40,41 +42,50 @@ func (m *Manager) Create(ctx context.Context, request Request) (status Status, c
 		Number: 1, ID: streams.NewID(), Revision: 1, Created: time.Now().UTC(),
 		SQL: request.SQL, TimeZone: request.TimeZone, Indexes: request.Indexes, Grants: request.Grants,
 	}
+	stored, _, err := m.views.Latest(ctx, request.Name)
+	if err != nil {
+		return status, false, err
+	}
 	if version.Pins, err = m.pinInScope(ctx, request); err != nil {
 		return status, false, refused(err)
 	}
-	planned, _, err := job.Plan(ctx, m.lake, m.warehouse, job.Definition{View: request.Name, Version: version})
+	version.Warehouse = stored.placeFor(version, request.Warehouse)
+	planned, err := m.plan(ctx, job.Definition{View: request.Name, Version: version})
 	if err != nil {
 		return status, false, refused(err)
 	}
+	var made job.Version
 	err = m.views.Update(ctx, request.Name, func(present *view) (*view, error) {
+		if err := m.checkDefined(version.Warehouse); err != nil {
+			return nil, err
+		}
 		if present == nil {
 			present = &view{Name: request.Name, Promoted: 1}
 		}
-		same := present.indexOf(version)
+		same := present.indexOfPlaced(version)
 		if created = same < 0; created {
 			present.Last++
-			version.Number = present.Last
-			present.Versions = append(present.Versions, version)
+			same, present.Versions = len(present.Versions), append(present.Versions, version)
+			present.Versions[same].Number = present.Last
 		} else {
 			extend(&present.Versions[same], request)
-			version = present.Versions[same]
 		}
+		made = present.Versions[same]
 		return present, nil
 	})
 	if err != nil {
 		return status, false, err
 	}
-	statuses, err := m.Show(request.Name, version.Number)
+	statuses, err := m.Show(request.Name, made.Number)
 	if err != nil {
 		return status, false, err
 	}
 	statuses[0].Strategy, statuses[0].Warnings = planned.Strategy, planned.Warnings
-	m.describePins(&statuses[0], version.Pins)
+	m.describePins(&statuses[0], made.Pins)
 	return statuses[0], created, nil
 }
 
-// indexOf returns the position of the version with the same query, or -1.
+// indexOf returns the position of the first version with the same query, or -1.
 func (v view) indexOf(version job.Version) int {
 	sql := canonical(version.SQL)
 	return slices.IndexFunc(v.Versions, func(other job.Version) bool {

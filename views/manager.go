@@ -8,14 +8,12 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/data-sponge/datasponge/streams"
 	"github.com/data-sponge/datasponge/views/internal/job"
 	"github.com/data-sponge/datasponge/views/internal/plan"
-	"github.com/data-sponge/datasponge/views/internal/stage"
 	"github.com/data-sponge/datasponge/views/internal/warehouse"
 )
 
@@ -39,17 +37,22 @@ func (v view) definitions() []job.Definition {
 	return definitions
 }
 
+// home returns the warehouse of the promoted version, which is the one that has views.<name>.
+func (v view) home() string {
+	if promoted := v.version(v.Promoted); promoted != nil {
+		return promoted.Warehouse
+	}
+	return ""
+}
+
 // A Manager keeps a lake's views, and runs their processors on this node.
 type Manager struct {
-	lake      *streams.Lake
-	warehouse *warehouse.Warehouse
-	views     streams.Store[view]
-	board     streams.Board[job.Report]
-	metrics   *job.Metrics
-	budget    stage.Budget
-	alarm     job.Alarm
-	// leftovers has the warnings of the last tidy.
-	leftovers atomic.Pointer[[]string]
+	lake       *streams.Lake
+	views      streams.Store[view]
+	warehouses streams.Store[storedWarehouse]
+	sites      *sites
+	board      streams.Board[job.Report]
+	metrics    *job.Metrics
 	// processors is the board of the jobs that run Go code, and code has that by the name of a version.
 	processors   streams.Board[job.Report]
 	code         map[string]*streams.Processor
@@ -58,18 +61,19 @@ type Manager struct {
 	inputs sync.Map
 }
 
-// NewManager returns a manager even while the warehouse is away. Processors start with Run.
+// NewManager returns a manager even while the warehouse is away. warehouseURL is that of the default one.
+// Processors start with Run.
 func NewManager(ctx context.Context, lake *streams.Lake, warehouseURL string, metrics prometheus.Registerer) (*Manager, error) {
-	store, err := warehouse.Open(ctx, warehouseURL, newNode(lake))
-	if err != nil {
+	m := &Manager{
+		lake: lake, metrics: job.NewMetrics(metrics),
+		views: streams.NewStore[view](lake, "view"), board: streams.NewBoard[job.Report](lake, "view"),
+		processors: streams.NewBoard[job.Report](lake, "processor"), warehouses: streams.NewStore[storedWarehouse](lake, "warehouse"),
+		sites: &sites{node: newNode(lake), defaultURL: warehouseURL, open: map[string]*site{}},
+	}
+	if _, err := m.site(ctx, ""); err != nil {
 		return nil, err
 	}
-	store.Predecessors = lake.Predecessors
-	return &Manager{
-		lake: lake, warehouse: store, metrics: job.NewMetrics(metrics),
-		views: streams.NewStore[view](lake, "view"), board: streams.NewBoard[job.Report](lake, "view"),
-		processors: streams.NewBoard[job.Report](lake, "processor"),
-	}, nil
+	return m, nil
 }
 
 func newNode(lake *streams.Lake) *warehouse.Node {
@@ -82,14 +86,12 @@ func newNode(lake *streams.Lake) *warehouse.Node {
 	})
 }
 
-// Close ends the connections to the warehouse. Run must have returned.
-func (m *Manager) Close() { m.warehouse.Close() }
+// Close ends the connections to the warehouses. Run must have returned.
+func (m *Manager) Close() { m.sites.close() }
 
-// Ping fails, with the cause and the cure, unless the warehouse is ready. It sets up a new one.
+// Ping fails, with the cause and the cure, unless the default warehouse is ready. It sets up a new one.
 // A warehouse that answers, and will not have us, is a *streams.Refusal.
-func (m *Manager) Ping(ctx context.Context) error {
-	return refused(warehouse.Diagnose(m.warehouse.Setup(ctx, m.lake.ID()), "--warehouse"))
-}
+func (m *Manager) Ping(ctx context.Context) error { return m.ping(ctx, "") }
 
 // refused marks an error in the user's SQL as a refusal.
 func refused(err error) error {

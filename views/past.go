@@ -14,7 +14,7 @@ import (
 
 // QueryAsOf is Query on the tables as they were at the last consistent point up to a time.
 // A view stands for its query of today.
-func (m *Manager) QueryAsOf(ctx context.Context, sql string, at time.Time, limit int, timeout time.Duration) (*Rows, error) {
+func (m *Manager) QueryAsOf(ctx context.Context, sql string, moment time.Time, limit int, timeout time.Duration) (*Rows, error) {
 	pins, err := m.pinInScope(ctx, Request{SQL: sql})
 	if err != nil {
 		return nil, refused(err)
@@ -27,7 +27,11 @@ func (m *Manager) QueryAsOf(ctx context.Context, sql string, at time.Time, limit
 	if err != nil {
 		return nil, refused(inlined.Trace(err))
 	}
-	rows, err := job.TryAsOf(ctx, m.lake, m.warehouse, query, at, limit, timeout)
+	at, err := m.siteOfPins(ctx, pins)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := job.TryAsOf(ctx, m.lake, at.Warehouse, query, moment, limit, timeout)
 	return rows, refused(inlined.Trace(err))
 }
 

@@ -49,14 +49,21 @@ func (m *Manager) withProcessor(stored *view, code *streams.Processor) (*view, e
 	if stored == nil {
 		stored = &view{Name: outline.Name, Promoted: outline.Version}
 	}
+	place := stored.home()
+	if outline.Warehouse != "" {
+		place = storedName(outline.Warehouse)
+	}
 	if !slices.ContainsFunc(stored.Versions, func(v job.Version) bool { return v.Number == outline.Version }) {
-		stored.Versions = append(stored.Versions, job.Version{Number: outline.Version, ID: streams.NewID(), Created: time.Now().UTC()})
+		stored.Versions = append(stored.Versions, job.Version{Number: outline.Version, ID: streams.NewID(), Created: time.Now().UTC(), Warehouse: place})
 		slices.SortFunc(stored.Versions, func(a, b job.Version) int { return a.Number - b.Number })
 		stored.Last = max(stored.Last, outline.Version)
 	}
 	version := &stored.Versions[slices.IndexFunc(stored.Versions, func(v job.Version) bool { return v.Number == outline.Version })]
 	if version.Processor == nil && version.SQL != "" {
 		return nil, fmt.Errorf("that version of the view is SQL; give the processor version %d", stored.Last+1)
+	}
+	if outline.Warehouse != "" && version.Warehouse != place {
+		return nil, fmt.Errorf("that version is in warehouse %s; to move it, give the processor version %d", shownName(version.Warehouse), stored.Last+1)
 	}
 	before := *version
 	if version.Describe(m.lake, code); !reflect.DeepEqual(before, *version) {

@@ -16,6 +16,7 @@ const catchUpTime = 10 * time.Second
 
 // Promote makes views.<name> show another version, which must have caught up with the ledger. That version
 // inherits the grants of the one before it, whose number is returned. A refusal changes nothing.
+// If the two are in different warehouses, views.<name> leaves the old one.
 func (m *Manager) Promote(ctx context.Context, name string, number int) (status Status, previous int, err error) {
 	stored, _, err := m.views.Latest(ctx, name)
 	if err != nil {
@@ -37,8 +38,16 @@ func (m *Manager) Promote(ctx context.Context, name string, number int) (status 
 			inherited = version.Grants
 		}
 	}
+	at, err := m.site(ctx, target.Warehouse)
+	if err != nil {
+		return status, 0, err
+	}
+	leaving, err := m.prepareMove(ctx, stored, target)
+	if err != nil {
+		return status, 0, err
+	}
 	recorded := false
-	err = m.warehouse.Promote(ctx, target.Spec(), inherited, func(roles []string) error {
+	err = at.Promote(ctx, target.Spec(), inherited, func(roles []string) error {
 		err := m.views.Update(ctx, name, func(present *view) (*view, error) { return promoted(present, stored.Promoted, target, roles) })
 		recorded = err == nil
 		return err
@@ -48,6 +57,7 @@ func (m *Manager) Promote(ctx context.Context, name string, number int) (status 
 	} else if err != nil {
 		return status, 0, refused(err)
 	}
+	warnings := m.finishMove(ctx, leaving, at, target)
 	// The switch is made. This only spares the caller a status of starting.
 	restarting, cancel := context.WithTimeout(ctx, catchUpTime)
 	defer cancel()
@@ -58,6 +68,7 @@ func (m *Manager) Promote(ctx context.Context, name string, number int) (status 
 		}
 		return status.State != job.Starting, err
 	})
+	status.Warnings = slices.Concat(status.Warnings, warnings)
 	return status, stored.Promoted, nil
 }
 

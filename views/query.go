@@ -18,10 +18,14 @@ func (m *Manager) Query(ctx context.Context, sql string, limit int, timeout time
 	if err != nil {
 		return nil, refused(err)
 	}
+	at, err := m.siteOfQuery(ctx, query)
+	if err != nil {
+		return nil, refused(err)
+	}
 	if slices.ContainsFunc(query.Refs(), func(ref plan.Ref) bool { return ref.Source != plan.Views }) {
-		rows, err := job.Try(ctx, m.lake, m.warehouse, query, limit, timeout)
+		rows, err := job.Try(ctx, m.lake, at.Warehouse, query, limit, timeout)
 		return rows, refused(err)
 	}
-	rows, err := m.warehouse.Query(ctx, sql, limit, timeout)
+	rows, err := at.Query(ctx, sql, limit, timeout)
 	return rows, refused(err)
 }

@@ -78,7 +78,7 @@ func (m *Manager) statusOf(d job.Definition) Status {
 
 func (m *Manager) reportedStatus(board streams.Board[job.Report], d job.Definition) Status {
 	status := Status{
-		Request: Request{Name: d.View, SQL: d.SQL, TimeZone: d.TimeZone, Indexes: d.Indexes, Grants: d.Grants},
+		Request: Request{Name: d.View, SQL: d.SQL, TimeZone: d.TimeZone, Indexes: d.Indexes, Grants: d.Grants, Warehouse: shownName(d.Warehouse)},
 		Version: d.Number, Promoted: d.Promoted, Table: "views." + d.Name(), Group: m.lake.Group(d.View, d.Number).Name(),
 		State: job.Starting, Inputs: m.inputsOf(d),
 	}
@@ -176,7 +176,7 @@ func (m *Manager) Explain(ctx context.Context, name string, number int) (Explana
 	if definitions[0].Processor != nil {
 		return explainProcessor(definitions[0]), nil
 	}
-	planned, _, err := job.Plan(ctx, m.lake, m.warehouse, definitions[0])
+	planned, err := m.plan(ctx, definitions[0])
 	if err != nil {
 		return Explanation{}, refused(err)
 	}

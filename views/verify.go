@@ -25,7 +25,11 @@ func (m *Manager) Verify(ctx context.Context, name string, number int, repair bo
 	late := waiting.Err() != nil
 	cancel()
 
-	audit := job.Audit{Lake: m.lake, Warehouse: m.warehouse, Definition: version, Progress: progress}
+	at, err := m.site(ctx, version.Warehouse)
+	if err != nil {
+		return streams.Check{}, err
+	}
+	audit := job.Audit{Lake: m.lake, Warehouse: at.Warehouse, Definition: version, Progress: progress}
 	check := audit.Verify(ctx)
 	if repair && check.State == streams.CheckDiffers {
 		if err := audit.Repair(ctx); err != nil {

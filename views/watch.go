@@ -3,90 +3,162 @@ package views
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/data-sponge/datasponge/views/internal/job"
 	"github.com/data-sponge/datasponge/views/internal/warehouse"
 )
 
-const watchPace = 3 * time.Second
+const (
+	watchPace = 3 * time.Second
+	// sitePace is how soon a node takes up a warehouse that was added, changed or removed, if no command has it do so.
+	sitePace = time.Second
+)
 
-// watch looks after what no record would bring to light: an idle view whose tables were emptied or
-// restored, and what a restored warehouse has that no running job would put right.
+// watch has a loop of its own look after each warehouse.
 func (m *Manager) watch(ctx context.Context) {
-	ticker := time.NewTicker(watchPace)
+	var loops sync.WaitGroup
+	defer loops.Wait()
+	ticker := time.NewTicker(sitePace)
 	defer ticker.Stop()
-	var last string
-	for tidy := false; ; {
+	for watched := map[string]*site{}; ; {
+		for _, place := range slices.Concat(m.places(), slices.Collect(maps.Keys(watched))) {
+			// Its jobs and status report why a warehouse cannot be opened.
+			if at, err := m.site(ctx, place); err != nil {
+				delete(watched, place)
+			} else if watched[place] != at {
+				watched[place] = at
+				loops.Go(func() { _ = at.during(ctx, m.watchSite) })
+			}
+		}
 		select {
 		case <-ticker.C:
 		case <-ctx.Done():
 			return
 		}
+	}
+}
+
+// watchSite looks after what no record would bring to light: an idle view whose tables were emptied or
+// restored, and what a warehouse has that no running job would put right.
+func (m *Manager) watchSite(ctx context.Context, at *site) error {
+	ticker := time.NewTicker(watchPace)
+	defer ticker.Stop()
+	var last, lastPlan string
+	for tidy, away := false, true; ; {
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 		// A failure gives an empty survey, and the jobs then report its cause.
-		survey, err := m.warehouse.Survey(ctx)
+		survey, err := at.Survey(ctx)
 		if survey != last {
 			last, tidy = survey, false
-			m.alarm.Raise()
+			at.alarm.Raise()
 		}
-		if err == nil && !tidy {
-			tidy = m.tidy(ctx)
+		if placements := m.placements(); placements != lastPlan {
+			lastPlan, tidy = placements, false
+		}
+		if away && err == nil {
+			m.wakeHeld(ctx, at)
+		}
+		if away = err != nil; !away && !tidy {
+			tidy = m.tidy(ctx, at)
 		}
 	}
 }
 
+// placements returns a text that changes when a view moves, or a version in another warehouse than the promoted one is dropped.
+func (m *Manager) placements() string {
+	var text strings.Builder
+	for _, stored := range m.views.All() {
+		if places := placesOf(stored.definitions()); len(places) > 1 || stored.home() != "" {
+			fmt.Fprintln(&text, stored.Name, stored.home(), places)
+		}
+	}
+	return text.String()
+}
+
+// wakeHeld cuts short the rest of the jobs that failed while their warehouse was away.
+func (m *Manager) wakeHeld(ctx context.Context, at *site) {
+	var held []string
+	for _, definition := range m.versionsAt(at.Name) {
+		if report, _ := m.board.Report(definition.Name()); report.State == job.Held && report.Generation == 0 {
+			held = append(held, definition.Name())
+		}
+	}
+	// The request is all that counts, and no answer.
+	ctx, cancel := context.WithTimeout(ctx, watchPace)
+	defer cancel()
+	_ = m.board.Ask(ctx, held, func(string, job.Report) error { return nil })
+}
+
 // tidy reports whether it has left nothing to do.
-func (m *Manager) tidy(ctx context.Context) bool {
+func (m *Manager) tidy(ctx context.Context, at *site) bool {
 	// Setup refuses another lake's warehouse. During a restore, its views are not defined yet.
-	if m.warehouse.Setup(ctx, m.lake.ID()) != nil || m.lake.Restoring() {
+	if at.Setup(ctx, m.lake.ID()) != nil || m.lake.Restoring() {
 		return false
 	}
-	present, err := m.warehouse.Versions(ctx)
+	present, err := at.Versions(ctx)
 	if err != nil {
 		return false
 	}
 	var warnings []string
 	for _, spec := range present {
-		if err := m.tidyVersion(ctx, spec); err != nil {
+		if err := m.tidyVersion(ctx, at, spec); err != nil && !slices.Contains(warnings, err.Error()) {
 			warnings = append(warnings, err.Error())
 		}
 	}
-	m.leftovers.Store(&warnings)
+	at.leftovers.Store(&warnings)
 	return len(warnings) == 0
 }
 
-func (m *Manager) tidyVersion(ctx context.Context, spec warehouse.Spec) error {
-	find := func(stored view) int {
-		return slices.IndexFunc(stored.Versions, func(v job.Version) bool { return v.Number == spec.Version })
+func (m *Manager) tidyVersion(ctx context.Context, at *site, spec warehouse.Spec) error {
+	belongs := func(stored view) bool {
+		version := stored.version(spec.Version)
+		return version != nil && version.Warehouse == at.Name
 	}
-	stored, _ := m.views.Get(spec.Name)
-	if at := find(stored); at >= 0 {
-		if stored.Promoted != spec.Version || !stored.Versions[at].Paused {
+	stored, defined := m.views.Get(spec.Name)
+	if defined && stored.home() != at.Name {
+		if err := m.unname(ctx, at, spec.Name); err != nil {
+			return leftBehind(spec.Name, at.Name, err)
+		}
+	}
+	if belongs(stored) {
+		if stored.Promoted != spec.Version || !stored.version(spec.Version).Paused {
 			return nil
 		}
-		return m.warehouse.Expose(ctx, spec, true, func(ctx context.Context) (bool, error) {
+		return at.Expose(ctx, spec, true, func(ctx context.Context) (bool, error) {
 			latest, _, err := m.views.Latest(ctx, spec.Name)
 			return latest.Promoted == spec.Version, err
 		})
 	}
 	// A definition is stored before its tables are made, so one that is missing now has been dropped.
 	stored, defined, err := m.views.Latest(ctx, spec.Name)
-	if err != nil || find(stored) >= 0 {
+	if err != nil || belongs(stored) {
 		return err
 	}
 	name := fmt.Sprintf("views.%s_v%d", spec.Name, spec.Version)
-	if err := m.warehouse.Drop(ctx, spec.Name, !defined, spec.Version); err != nil {
-		return fmt.Errorf("%s was dropped, but the warehouse still has its old rows: %w", name, err)
+	if err := at.Drop(ctx, spec.Name, !defined, spec.Version); err != nil {
+		return inWarehouse(at.Name, fmt.Errorf("%s was dropped, but the warehouse still has its old rows: %w", name, err))
 	}
-	m.lake.Logger().Info("removed a dropped version that the warehouse still had", "table", name)
+	m.lake.Logger().Info("removed a dropped version that the warehouse still had", "table", name, "warehouse", shownName(at.Name))
 	return nil
 }
 
-// Warnings says what the warehouse shows that it should not.
-func (m *Manager) Warnings() []string {
-	if warnings := m.leftovers.Load(); warnings != nil {
-		return *warnings
+// Warnings says what the warehouses show that they should not.
+func (m *Manager) Warnings() (all []string) {
+	m.sites.mu.Lock()
+	defer m.sites.mu.Unlock()
+	for _, place := range slices.Sorted(maps.Keys(m.sites.open)) {
+		if warnings := m.sites.open[place].leftovers.Load(); warnings != nil {
+			all = append(all, *warnings...)
+		}
 	}
-	return nil
+	return all
 }

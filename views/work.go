@@ -46,7 +46,9 @@ func (m *Manager) workOn(ctx context.Context, board streams.Board[job.Report], d
 		return last
 	}
 	attempt := func(ctx context.Context, reporter *streams.Reporter[job.Report]) error {
-		return run(ctx, job.Job{Lake: m.lake, Warehouse: m.warehouse, Budget: &m.budget, Metrics: m.metrics, Alarm: &m.alarm, Definition: definition, Reporter: reporter})
+		return m.atSite(ctx, definition.Warehouse, func(ctx context.Context, at *site) error {
+			return run(ctx, job.Job{Lake: m.lake, Warehouse: at.Warehouse, Budget: &at.budget, Metrics: m.metrics, Alarm: &at.alarm, Definition: definition, Reporter: reporter})
+		})
 	}
 	if !definition.Paused {
 		board.Help = func(ctx context.Context) error { return attempt(ctx, nil) }

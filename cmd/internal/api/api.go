@@ -61,6 +61,7 @@ func (s *Service) Handler() http.Handler {
 	routes.UseMiddleware(enforce(routes))
 	s.sourceRoutes(routes)
 	s.viewRoutes(routes)
+	s.warehouseRoutes(routes)
 	s.lakeRoutes(routes)
 	s.tailRoute(routes)
 	s.verifyRoutes(routes)

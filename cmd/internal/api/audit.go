@@ -10,6 +10,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/data-sponge/datasponge/cmd/internal/access"
+	"github.com/data-sponge/datasponge/streams"
 	"github.com/data-sponge/datasponge/views"
 )
 
@@ -64,6 +65,12 @@ func describeBody(body any, details map[string]any) {
 		describeBody(known.SourceSettings, details)
 		return
 	case SourceSettings:
+		known.URL = placeOf(known.URL)
+		body = known
+	case NewWarehouse:
+		describeBody(known.Address, details)
+		return
+	case streams.Address:
 		known.URL = placeOf(known.URL)
 		body = known
 	case views.Request, access.Grant, RecordPlace:

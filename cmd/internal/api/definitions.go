@@ -105,7 +105,7 @@ func (s *Service) apply(ctx context.Context, request Application, tell func(Prog
 		}
 		return
 	}
-	plan, err := apply.Prepare(scoped(ctx), s.Sources, s.Views, document, request.Prune)
+	plan, err := apply.Prepare(scoped(ctx), s.Sources, s.Views, document, request.Prune, warehouseVeto(ctx))
 	if failed(err) {
 		return
 	}
@@ -155,6 +155,9 @@ func (s *Service) export(ctx context.Context, _ *struct{}) (export Export, err e
 	maps.DeleteFunc(sources, func(name string, _ connectors.Declaration) bool { return !caller.HasSource(name) })
 	versions = only(versions, func(version views.Declaration) bool { return caller.HasView(version.Name) })
 	export.Definitions = lakefile.Describe(sources, versions)
+	if !caller.Limited() {
+		export.Definitions.AddWarehouses(s.Views.WarehouseDeclarations())
+	}
 	export.YAML, err = export.Definitions.YAML()
 	return export, err
 }

@@ -27,7 +27,7 @@ type Status struct {
 	Warnings []string              `json:"warnings,omitempty"`
 }
 
-// A Server is Kafka, the registry or the warehouse.
+// A Server is Kafka, the registry or a warehouse.
 type Server struct {
 	Name  string `json:"name"`
 	Fault string `json:"fault,omitempty" doc:"The cause and the cure"`
@@ -94,9 +94,11 @@ func (s *Service) nodes(ctx context.Context) []streams.Node {
 func (s *Service) Servers(ctx context.Context) []Server {
 	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
-	servers := []Server{{Name: "kafka"}, {Name: "registry"}, {Name: "warehouse"}}
+	servers := []Server{{Name: "kafka"}, {Name: "registry"}}
+	var warehouses []Server
 	var pings sync.WaitGroup
-	for i, ping := range []func(context.Context) error{s.Lake.Ping, s.Lake.Registry().Ping, s.Views.Ping} {
+	pings.Go(func() { warehouses = s.warehouseServers(ctx) })
+	for i, ping := range []func(context.Context) error{s.Lake.Ping, s.Lake.Registry().Ping} {
 		pings.Go(func() {
 			if err := ping(ctx); err != nil {
 				servers[i].Fault = err.Error()
@@ -104,7 +106,7 @@ func (s *Service) Servers(ctx context.Context) []Server {
 		})
 	}
 	pings.Wait()
-	return servers
+	return append(servers, warehouses...)
 }
 
 // withStaleness marks the views that have all that the ledger has, while the ledger itself stands still.

@@ -28,8 +28,8 @@ type Plan struct {
 // A Step is one change.
 type Step struct {
 	Action  string   `json:"action" doc:"create, update, promote or remove"`
-	Kind    string   `json:"kind" doc:"source or view"`
-	Name    string   `json:"name" doc:"A source, a view, or a version such as sales_v2"`
+	Kind    string   `json:"kind" doc:"source, view or warehouse"`
+	Name    string   `json:"name" doc:"A source, a view, a warehouse, or a version such as sales_v2"`
 	Details []string `json:"details,omitempty"`
 	Done    bool     `json:"done"`
 
@@ -63,7 +63,8 @@ type planner struct {
 }
 
 // Prepare works out the plan, and changes nothing. It fails only if a server of the lake does.
-func Prepare(ctx context.Context, sources *connectors.Manager, viewer *views.Manager, document *lakefile.Document, prune bool) (Plan, error) {
+// warehouseVeto, if set, is the error of each warehouse that the document would add or change.
+func Prepare(ctx context.Context, sources *connectors.Manager, viewer *views.Manager, document *lakefile.Document, prune bool, warehouseVeto error) (Plan, error) {
 	if document.Unreadable {
 		return NewPlan(document), nil
 	}
@@ -74,6 +75,7 @@ func Prepare(ctx context.Context, sources *connectors.Manager, viewer *views.Man
 	p := &planner{document: document, sources: sources, stored: stored, goal: views.Goal{
 		Versions: document.Versions, Prune: prune, Tables: map[string]map[string]schemas.Table{},
 		FaultySources: slices.Clone(document.FaultySources), FaultyViews: document.FaultyViews,
+		Warehouses: document.Warehouses, FaultyWarehouses: document.FaultyWarehouses, WarehouseVeto: warehouseVeto,
 	}}
 	p.planSources(ctx)
 	undeclared := slices.DeleteFunc(slices.Sorted(maps.Keys(stored)), func(name string) bool {
@@ -85,7 +87,11 @@ func Prepare(ctx context.Context, sources *connectors.Manager, viewer *views.Man
 	}
 	proposal, err := viewer.Propose(ctx, p.goal)
 	for _, fault := range proposal.Faults {
-		document.BlameVersion(fault)
+		if fault.Warehouse != "" {
+			document.BlameWarehouse(fault)
+		} else {
+			document.BlameVersion(fault)
+		}
 	}
 	plan := NewPlan(document)
 	if len(plan.Errors) > 0 {
@@ -94,7 +100,7 @@ func Prepare(ctx context.Context, sources *connectors.Manager, viewer *views.Man
 		return plan, err
 	}
 	for _, step := range proposal.Steps {
-		p.add(step.Action, "view", step.Name, step.Details, step.Run)
+		p.add(step.Action, step.Kind, step.Name, step.Details, step.Run)
 	}
 	p.planRemovals(undeclared, proposal.Readers)
 	plan.Steps, plan.Warnings = append(plan.Steps, p.steps...), append(append(plan.Warnings, p.notes...), proposal.Notes...)

@@ -9,9 +9,13 @@ import (
 )
 
 func addSourceFlags(c *cobra.Command, settings *api.SourceSettings) {
-	c.Flags().StringVar(&settings.PasswordEnv, "password-env", "", "read the password from this variable of the server")
-	c.Flags().StringVar(&settings.PasswordFile, "password-file", "", "read the password from this file on the server")
+	addPasswordFlags(c, &settings.Address)
 	addOptionFlags(c.Flags(), &settings.Options)
+}
+
+func addPasswordFlags(c *cobra.Command, address *connectors.Address) {
+	c.Flags().StringVar(&address.PasswordEnv, "password-env", "", "read the password from this variable of the server")
+	c.Flags().StringVar(&address.PasswordFile, "password-file", "", "read the password from this file on the server")
 }
 
 // addOptionFlags takes what options holds as the defaults.

@@ -87,6 +87,9 @@ func showViewStates(statuses []views.Status) {
 
 func showViews(statuses []views.Status) {
 	rows := [][]string{{"VIEW", "VERSION", "STATE", "STRATEGY", "LAG"}}
+	if slices.ContainsFunc(statuses, func(view views.Status) bool { return view.Warehouse != defaultWarehouse }) {
+		rows[0] = append(rows[0], "WAREHOUSE")
+	}
 	for _, view := range statuses {
 		version, state := fmt.Sprint(view.Version), view.State
 		if view.Promoted {
@@ -99,7 +102,7 @@ func showViews(statuses []views.Status) {
 		if view.LagRecords > 0 {
 			lag = count(view.LagRecords, "record") + ", " + seconds(view.LagSeconds)
 		}
-		rows = append(rows, []string{"views." + view.Name, version, state, view.Strategy, lag})
+		rows = append(rows, []string{"views." + view.Name, version, state, view.Strategy, lag, view.Warehouse}[:len(rows[0])])
 	}
 	printTable(rows)
 }

@@ -19,7 +19,7 @@ func viewCreateCommand() *cobra.Command {
 	var file string
 	var indexes []string
 	var wait bool
-	c := reporting("create NAME", "Make a view, or its next version if it has other SQL",
+	c := reporting("create NAME", "Make a view, or its next version if it has other SQL or another warehouse",
 		"datasponge view create sales --sql 'SELECT region, sum(total) FROM shop.orders GROUP BY region' --index region",
 		func(ctx context.Context, args []string) (created api.CreatedView, err error) {
 			if request.Name = args[0]; (request.SQL == "") == (file == "") {
@@ -50,6 +50,7 @@ func viewCreateCommand() *cobra.Command {
 	c.Flags().StringArrayVar(&indexes, "index", nil, "columns of an index on the result; repeat the flag for more indexes")
 	c.Flags().StringSliceVar(&request.Grants, "grant", nil, "warehouse roles that may read the view")
 	c.Flags().StringVar(&request.TimeZone, "time-zone", "", "the zone that the query runs in (default UTC)")
+	c.Flags().StringVar(&request.Warehouse, "warehouse", "", "the name of the warehouse to keep it in (default where the promoted version is)")
 	c.Flags().BoolVar(&wait, "wait", false, "return once the view is loaded")
 	return c
 }
@@ -64,7 +65,12 @@ func parseColumns(flag, text string) ([]string, error) {
 	return columns, nil
 }
 
+const defaultWarehouse = "default"
+
 func showCreated(view api.CreatedView) {
+	if view.Warehouse != defaultWarehouse {
+		view.Table += " in warehouse " + view.Warehouse
+	}
 	switch {
 	case !view.Created:
 		say("%s has this query already.", view.Table)

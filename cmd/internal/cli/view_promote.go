@@ -13,7 +13,7 @@ import (
 )
 
 func viewPromoteCommand() *cobra.Command {
-	return reporting("promote NAME VERSION", "Switch readers to another version, or back, in one transaction", "datasponge view promote sales 2",
+	return reporting("promote NAME VERSION", "Switch readers to another version, or back", "datasponge view promote sales 2",
 		func(ctx context.Context, args []string) (api.PromotedView, error) {
 			version, err := parseVersion(args[1])
 			if err != nil {

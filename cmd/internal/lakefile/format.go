@@ -30,17 +30,23 @@ const (
 
 // Definitions are all that a file holds.
 type Definitions struct {
-	Format  int               `json:"format" minimum:"1" doc:"The version of this file's format"`
-	Sources map[string]Source `json:"sources,omitempty" doc:"The databases to capture, by name. ${VAR} in their text comes from the environment."`
-	Views   map[string]View   `json:"views,omitempty" doc:"The SQL views to keep current, by name"`
+	Format     int               `json:"format" minimum:"1" doc:"The version of this file's format"`
+	Sources    map[string]Source `json:"sources,omitempty" doc:"The databases to capture, by name. ${VAR} in their text comes from the environment."`
+	Warehouses map[string]Server `json:"warehouses,omitempty" doc:"The Postgres databases that keep views beside the default one, by name"`
+	Views      map[string]View   `json:"views,omitempty" doc:"The SQL views to keep current, by name"`
 }
 
-// A Source is a database to capture.
-type Source struct {
+// A Server is where a source or a warehouse is.
+type Server struct {
 	URL          string  `json:"url" doc:"Such as postgres://user@host/database"`
 	Password     *string `json:"password,omitempty" doc:"A reference such as ${SHOP_PASSWORD}. Its value is stored encrypted."`
 	PasswordEnv  string  `json:"password_env,omitempty" doc:"The name of a variable of the server's environment that holds the password"`
 	PasswordFile string  `json:"password_file,omitempty" doc:"A file on the server that holds the password"`
+}
+
+// A Source is a database to capture.
+type Source struct {
+	Server
 	connectors.Options
 	Paused bool `json:"paused,omitempty" doc:"Stops capture"`
 }
@@ -53,15 +59,16 @@ type View struct {
 
 // A Version is one query of a view.
 type Version struct {
-	Number   int        `json:"version,omitempty" minimum:"1" maximum:"999999" doc:"The number that it gets when it is made; the next one by default"`
-	Promoted bool       `json:"promoted,omitempty" doc:"Makes views.<name> show this version, once it has caught up"`
-	SQL      string     `json:"sql,omitempty" doc:"The query. Another query makes the next version."`
-	File     string     `json:"file,omitempty" doc:"A file that holds the query, relative to this one"`
-	TimeZone string     `json:"time_zone,omitempty" doc:"The zone that the query runs in; UTC by default"`
-	Reads    []string   `json:"reads,omitempty" doc:"Versions such as sales_v1, for views.sales to stand for in place of the promoted one"`
-	Indexes  [][]string `json:"indexes,omitempty" doc:"The columns of each index on the result"`
-	Grants   []string   `json:"grants,omitempty" doc:"Warehouse roles that may read the view"`
-	Paused   bool       `json:"paused,omitempty" doc:"Stops keeping it current"`
+	Number    int        `json:"version,omitempty" minimum:"1" maximum:"999999" doc:"The number that it gets when it is made; the next one by default"`
+	Promoted  bool       `json:"promoted,omitempty" doc:"Makes views.<name> show this version, once it has caught up"`
+	SQL       string     `json:"sql,omitempty" doc:"The query. Another query makes the next version."`
+	File      string     `json:"file,omitempty" doc:"A file that holds the query, relative to this one"`
+	TimeZone  string     `json:"time_zone,omitempty" doc:"The zone that the query runs in; UTC by default"`
+	Warehouse string     `json:"warehouse,omitempty" doc:"Where it is kept; the default warehouse by default. Another makes the next version."`
+	Reads     []string   `json:"reads,omitempty" doc:"Versions such as sales_v1, for views.sales to stand for in place of the promoted one"`
+	Indexes   [][]string `json:"indexes,omitempty" doc:"The columns of each index on the result"`
+	Grants    []string   `json:"grants,omitempty" doc:"Warehouse roles that may read the view"`
+	Paused    bool       `json:"paused,omitempty" doc:"Stops keeping it current"`
 }
 
 // A field is one key of a mapping.

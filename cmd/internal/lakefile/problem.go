@@ -135,7 +135,7 @@ func (d *Document) BlameVersion(fault views.Fault) {
 	case strings.HasPrefix(fault.Message, strconv.Quote(declared.Name)):
 		problem = d.at(d.root.part("views").part(declared.Name).key, fault.Message)
 	default:
-		for _, key := range []string{"indexes", "grants", "time_zone", "reads"} {
+		for _, key := range []string{"indexes", "grants", "time_zone", "reads", "warehouse"} {
 			if node, _ := origin.part(key).mentioned(fault.Message); node != nil {
 				problem.Line, problem.Column = node.Line, node.Column
 			}

@@ -24,10 +24,11 @@ type Surroundings interface {
 
 // A Document is what a file declares, as far as that could be read.
 type Document struct {
-	Sources  map[string]connectors.Declaration
-	Versions []views.Declaration
-	// FaultySources and FaultyViews name those that are left out above for their errors.
-	FaultySources, FaultyViews []string
+	Sources    map[string]connectors.Declaration
+	Warehouses map[string]views.WarehouseDeclaration
+	Versions   []views.Declaration
+	// These name those that are left out above for their errors.
+	FaultySources, FaultyWarehouses, FaultyViews []string
 	// Unreadable is true if it is not even known which sources and views the file has.
 	Unreadable bool
 	Warnings   []Problem
@@ -65,11 +66,12 @@ func Read(name, text string, around Surroundings) *Document {
 	for _, name := range slices.Sorted(maps.Keys(definitions.Sources)) {
 		d.readSource(name, definitions.Sources[name], d.root.part("sources").part(name))
 	}
+	d.readWarehouses(definitions.Warehouses, d.root.part("warehouses"))
 	for _, name := range slices.Sorted(maps.Keys(definitions.Views)) {
 		d.readView(name, definitions.Views[name], d.root.part("views").part(name))
 	}
 	// What reads something with a bad name is not at fault itself.
-	for section, faulty := range map[string]*[]string{"sources": &d.FaultySources, "views": &d.FaultyViews} {
+	for section, faulty := range map[string]*[]string{"sources": &d.FaultySources, "warehouses": &d.FaultyWarehouses, "views": &d.FaultyViews} {
 		if s := d.root.part(section); s != nil {
 			for name, part := range s.parts {
 				if part.faulty {
@@ -130,7 +132,7 @@ func (d *Document) readView(name string, view View, s *spot) {
 		sql, file := d.readQuery(name, version, spots[i])
 		origins = append(origins, origin{spots[i], file})
 		declarations = append(declarations, views.Declaration{
-			Request: views.Request{Name: name, SQL: sql, TimeZone: version.TimeZone, Indexes: version.Indexes, Grants: version.Grants},
+			Request: views.Request{Name: name, SQL: sql, TimeZone: version.TimeZone, Indexes: version.Indexes, Grants: version.Grants, Warehouse: version.Warehouse},
 			Version: version.Number, Promoted: version.Promoted, Paused: version.Paused, Reads: version.Reads,
 		})
 	}
@@ -169,7 +171,7 @@ func Beside(name, path string) string {
 func (d *Document) readSource(name string, source Source, s *spot) {
 	problems := len(d.problems)
 	declared := connectors.Declaration{Options: source.Options, Paused: source.Paused}
-	d.readAddress(name, source, s, &declared)
+	d.readAddress("source "+name, source.Server, s, &declared)
 	options := reflect.ValueOf(&declared.Options).Elem()
 	for _, f := range fieldsOf(options.Type()) {
 		part, before := s.part(f.key), len(d.problems)

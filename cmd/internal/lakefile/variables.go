@@ -92,7 +92,8 @@ func (d *Document) expandAll(value reflect.Value, s *spot) {
 	}
 }
 
-func (d *Document) readAddress(name string, source Source, s *spot, declared *connectors.Declaration) {
+// readAddress takes a name such as "source shop".
+func (d *Document) readAddress(name string, source Server, s *spot, declared *connectors.Declaration) {
 	declared.URL, declared.PasswordEnv = d.expand(s.part("url"), inURL), source.PasswordEnv
 	declared.PasswordFile = d.expand(s.part("password_file"), asIs)
 	if strings.Contains(source.PasswordEnv, "$") {
@@ -108,7 +109,7 @@ func (d *Document) readAddress(name string, source Source, s *spot, declared *co
 		}
 	}
 	if len(ways) > 1 {
-		d.report(ways[1].key, "source %s has its password in more than one way; keep one of url, password, password_env and password_file", name)
+		d.report(ways[1].key, "%s has its password in more than one way; keep one of url, password, password_env and password_file", name)
 	}
 	written, place := "", s.part("url")
 	if match := urlPassword.FindStringSubmatch(source.URL); match != nil {
@@ -120,7 +121,7 @@ func (d *Document) readAddress(name string, source Source, s *spot, declared *co
 	if match := soleReference.FindStringSubmatch(written); match != nil {
 		declared.Variable = match[1]
 	} else if written != "" && !strings.Contains(strings.ReplaceAll(written, "$${", ""), "${") {
-		d.Warnings = append(d.Warnings, d.at(place.value, "source "+name+" has its password in the file; write `password: ${NAME}`, and set that variable"))
+		d.Warnings = append(d.Warnings, d.at(place.value, name+" has its password in the file; write `password: ${NAME}`, and set that variable"))
 	}
 	// Whether a stored password can stand in for an unset variable is for the lake to say.
 	if source.Password != nil && (declared.Variable == "" || d.isSet(declared.Variable)) {

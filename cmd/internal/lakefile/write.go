@@ -16,16 +16,13 @@ import (
 func Describe(sources map[string]connectors.Declaration, versions []views.Declaration) Definitions {
 	definitions := Definitions{Format: Format, Sources: map[string]Source{}, Views: map[string]View{}}
 	for name, declared := range sources {
-		source := Source{URL: declared.URL, PasswordEnv: declared.PasswordEnv, PasswordFile: declared.PasswordFile, Options: declared.Options, Paused: declared.Paused}
-		escapeAll(reflect.ValueOf(&source).Elem())
-		if declared.Variable != "" {
-			source.Password = new("${" + declared.Variable + "}")
-		}
+		source := Source{Server: describeServer(declared.Address, declared.Variable), Options: declared.Options, Paused: declared.Paused}
+		escapeAll(reflect.ValueOf(&source.Options).Elem())
 		definitions.Sources[name] = source
 	}
 	for _, declared := range versions {
 		definitions.Views[declared.Name] = View{Versions: append(definitions.Views[declared.Name].Versions, Version{
-			Number: declared.Version, Promoted: declared.Promoted, SQL: declared.SQL, TimeZone: declared.TimeZone,
+			Number: declared.Version, Promoted: declared.Promoted, SQL: declared.SQL, TimeZone: declared.TimeZone, Warehouse: declared.Warehouse,
 			Reads: declared.Reads, Indexes: declared.Indexes, Grants: declared.Grants, Paused: declared.Paused,
 		})}
 	}
@@ -35,6 +32,14 @@ func Describe(sources map[string]connectors.Declaration, versions []views.Declar
 		}
 	}
 	return definitions
+}
+
+func describeServer(address connectors.Address, variable string) Server {
+	server := Server{URL: escape(address.URL), PasswordEnv: escape(address.PasswordEnv), PasswordFile: escape(address.PasswordFile)}
+	if variable != "" {
+		server.Password = new("${" + variable + "}")
+	}
+	return server
 }
 
 func escapeAll(value reflect.Value) {

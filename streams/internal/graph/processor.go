@@ -34,6 +34,7 @@ type Spec struct {
 	Version    int
 	Indexes    [][]string
 	Grants     []string
+	Warehouse  string
 	Key, State reflect.Type
 	Edges      []Edge
 	Row        reflect.Type
@@ -113,6 +114,8 @@ type Outline struct {
 	Version int
 	Indexes [][]string
 	Grants  []string
+	// Warehouse is empty unless the code names one.
+	Warehouse string
 	// Columns are those of its output.
 	Columns []string
 	// Reads has the columns that it uses, by source and table.
@@ -122,7 +125,7 @@ type Outline struct {
 // Outline describes the processor.
 func (p *Processor) Outline() Outline {
 	outline := Outline{
-		Name: p.spec.Name, Version: p.spec.Version, Indexes: p.spec.Indexes, Grants: p.spec.Grants,
+		Name: p.spec.Name, Version: p.spec.Version, Indexes: p.spec.Indexes, Grants: p.spec.Grants, Warehouse: p.spec.Warehouse,
 		Columns: p.row.names(), Reads: map[string]map[string][]string{},
 	}
 	for i, edge := range p.spec.Edges {

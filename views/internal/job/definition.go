@@ -22,6 +22,8 @@ type Version struct {
 	Grants   []string   `json:"grants,omitempty"`
 	Paused   bool       `json:"paused,omitempty"`
 	Created  time.Time  `json:"created"`
+	// Warehouse is empty for the default one.
+	Warehouse string `json:"warehouse,omitempty"`
 	// Pins has one entry for each view that SQL names.
 	Pins []Pin `json:"pins,omitempty"`
 	// Processor is set if the rows come from Go code.

@@ -131,7 +131,7 @@ func labelsOf(tables []streams.TableState) (labels []inputLabel) {
 }
 
 func (j Job) group() streams.Group {
-	group := j.Lake.Group(j.Definition.View, j.Definition.Number)
+	group := j.Lake.Group(j.Definition.View, j.Definition.Number).Apart(j.Definition.Warehouse)
 	if j.Definition.Processor != nil {
 		return group.Output()
 	}

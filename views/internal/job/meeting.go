@@ -25,7 +25,7 @@ var ErrNotMet = errors.New("the versions did not reach the same checkpoint")
 //
 // Under steady writes that never happens by chance, so both are told to stop at the newest checkpoint.
 // One that hears too late stops beyond it, and then the mark is moved up.
-func Meet(ctx context.Context, lake *streams.Lake, meeting *warehouse.Meeting, inputs [2][]Input, within time.Duration) error {
+func Meet(ctx context.Context, lake *streams.Lake, meeting warehouse.Comparer, inputs [2][]Input, within time.Duration) error {
 	pair, deadline := newPair(lake, inputs), time.Now().Add(within)
 	var ceilings [2]warehouse.Offsets
 	for {

@@ -27,6 +27,12 @@ type Diff struct {
 	Warnings    []string      `json:"warnings,omitempty"`
 }
 
+func (d *Diff) conclude(givenKey []string) {
+	d.KeyInferred = len(givenKey) == 0 && len(d.Key) > 0
+	d.Equal = d.Added.Count+d.Removed.Count+d.Changed.Count == 0 &&
+		len(d.Columns.Added)+len(d.Columns.Removed)+len(d.Columns.Retyped) == 0 && !d.Columns.Reordered
+}
+
 // ColumnChanges compares two versions' columns, by name.
 type ColumnChanges struct {
 	Shared    []string        `json:"shared" doc:"The columns on which rows are compared, in the order of the samples' values"`
@@ -77,22 +83,23 @@ func (m *Meeting) Diff(ctx context.Context, key []string, samples int) (diff Dif
 	if err == nil {
 		err = c.compareRows(ctx, &diff, samples)
 	}
-	columns := diff.Columns
-	diff.KeyInferred = len(key) == 0 && len(diff.Key) > 0
-	diff.Equal = diff.Added.Count+diff.Removed.Count+diff.Changed.Count == 0 &&
-		len(columns.Added)+len(columns.Removed)+len(columns.Retyped) == 0 && !columns.Reordered
+	diff.conclude(key)
 	return diff, explain("compare versions", err)
 }
 
 var exactNumber = regexp.MustCompile(`^(smallint|integer|bigint|numeric(\(.*\))?)$`)
 
 func (c comparison) compareColumns(ctx context.Context) (ColumnChanges, error) {
-	changes := ColumnChanges{Shared: []string{}}
 	before, err := selectAll[Column](ctx, c.tx, fixed("column_list"), c.versions[0].versioned())
 	if err != nil {
-		return changes, err
+		return ColumnChanges{}, err
 	}
 	after, err := selectAll[Column](ctx, c.tx, fixed("column_list"), c.versions[1].versioned())
+	return c.matchColumns(before, after), err
+}
+
+func (c comparison) matchColumns(before, after []Column) ColumnChanges {
+	changes := ColumnChanges{Shared: []string{}}
 	var positions []int
 	for _, old := range before {
 		position := slices.IndexFunc(after, func(other Column) bool { return other.Name == old.Name })
@@ -113,7 +120,7 @@ func (c comparison) compareColumns(ctx context.Context) (ColumnChanges, error) {
 		}
 	}
 	changes.Reordered = !slices.IsSorted(positions)
-	return changes, err
+	return changes
 }
 
 func textArray(values []string) string {

@@ -57,7 +57,7 @@ func (m *Meeting) Limit(ctx context.Context, ceilings [2]Offsets, lifetime time.
 
 // Try takes a snapshot, and keeps it for Diff if accept takes the offsets that the versions have applied in it.
 func (m *Meeting) Try(ctx context.Context, accept func(applied [2]Offsets) bool) (met bool, err error) {
-	tx, err := m.conn.BeginTx(ctx, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly})
+	tx, err := m.conn.BeginTx(ctx, pgx.TxOptions{IsoLevel: pgx.RepeatableRead})
 	if err != nil {
 		return false, explain("compare versions", err)
 	}

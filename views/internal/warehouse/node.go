@@ -36,7 +36,7 @@ type Node struct {
 // NewNode starts a run. members returns the names of the nodes that are in the lake now.
 func NewNode(lakeID, name string, members func(context.Context) ([]string, error)) *Node {
 	return &Node{
-		lake: digest(lakeID)[:8], name: nodeTag(name), run: strings.ToLower(rand.Text()[:6]),
+		lake: lakeID, name: nodeTag(name), run: strings.ToLower(rand.Text()[:6]),
 		started: time.Now(), members: members, pace: lookPace,
 	}
 }
@@ -48,15 +48,15 @@ func nodeTag(name string) string {
 }
 
 // lakePrefix begins the tag of every session of the lake.
-func (n *Node) lakePrefix() string { return "datasponge:" + n.lake + ":" }
+func lakePrefix(lakeID string) string { return "datasponge:" + digest(lakeID)[:8] + ":" }
 
 func (n *Node) nextTag() string {
-	return n.lakePrefix() + n.name + ":" + n.run + ":" + strconv.FormatInt(n.serial.Add(1), 36)
+	return lakePrefix(n.lake) + n.name + ":" + n.run + ":" + strconv.FormatInt(n.serial.Add(1), 36)
 }
 
 // ownerOf reads a tag of this lake.
 func (n *Node) ownerOf(tag string) (name, run string, ours bool) {
-	rest, ours := strings.CutPrefix(tag, n.lakePrefix())
+	rest, ours := strings.CutPrefix(tag, lakePrefix(n.lake))
 	parts := strings.Split(rest, ":")
 	if !ours || len(parts) != 3 {
 		return "", "", false

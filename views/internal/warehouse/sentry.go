@@ -168,7 +168,7 @@ func (s *sentry) list(ctx context.Context) ([]backend, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
-	rows, _ := s.conn.Query(ctx, fixed("session_list"), s.node.lakePrefix())
+	rows, _ := s.conn.Query(ctx, fixed("session_list"), lakePrefix(s.node.lake))
 	backends, err := pgx.CollectRows(rows, pgx.RowToStructByPos[backend])
 	if err != nil {
 		s.hangUp()

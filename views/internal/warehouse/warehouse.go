@@ -7,10 +7,9 @@
 package warehouse
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -51,6 +50,7 @@ type Warehouse struct {
 
 	lake atomic.Pointer[string] // once Setup has succeeded
 
+	Naming
 	stopSentry func()
 }
 
@@ -125,7 +125,7 @@ func (w *Warehouse) Reconnect() {
 func (w *Warehouse) Setup(ctx context.Context, lakeID string) error {
 	if w.lake.Load() != nil {
 		var ready bool
-		err := w.control.QueryRow(ctx, fixed("warehouse_is_ready"), Format, lakeID, bookkeeping).Scan(&ready)
+		err := w.control.QueryRow(ctx, fixed("warehouse_is_ready"), Format, w.claim(lakeID), bookkeeping).Scan(&ready)
 		if err == nil && ready {
 			return nil
 		}
@@ -133,10 +133,11 @@ func (w *Warehouse) Setup(ctx context.Context, lakeID string) error {
 			return explain("set up the warehouse", err)
 		}
 	}
-	return w.create(ctx, lakeID)
+	return w.create(ctx, lakeID, nil)
 }
 
-func (w *Warehouse) create(ctx context.Context, lakeID string) error {
+// create ends its transaction with outcome, if all else goes well.
+func (w *Warehouse) create(ctx context.Context, lakeID string, outcome error) error {
 	err := pgx.BeginFunc(ctx, w.control, func(tx pgx.Tx) error {
 		if err := lock(ctx, tx, "setup"); err != nil {
 			return err
@@ -168,37 +169,13 @@ func (w *Warehouse) create(ctx context.Context, lakeID string) error {
 				return err
 			}
 		}
-		return migrate(ctx, tx, format, lakeID)
+		return cmp.Or(migrate(ctx, tx, format, w.claim(lakeID)), outcome)
 	})
 	if err != nil {
 		return explain("set up the warehouse", err)
 	}
 	w.lake.Store(&lakeID)
 	return nil
-}
-
-// checkClaim returns the stored format, or 0 for none.
-func (w *Warehouse) checkClaim(ctx context.Context, tx pgx.Tx, lakeID string) (format int, err error) {
-	var lake string
-	err = tx.QueryRow(ctx, "SELECT format, lake FROM datasponge.warehouse").Scan(&format, &lake)
-	switch {
-	case errors.Is(err, pgx.ErrNoRows):
-		return 0, nil
-	case err != nil:
-		return 0, err
-	case format > Format:
-		return 0, &plan.Refusal{Cause: fmt.Sprintf("the warehouse has format %d, and this build knows format %d", format, Format), Cure: "run a newer datasponge"}
-	case lake != lakeID && w.Predecessors != nil && slices.Contains(w.Predecessors(), lake):
-		_, err := tx.Exec(ctx, "UPDATE datasponge.warehouse SET lake = $1", lakeID)
-		return format, err
-	case lake != lakeID:
-		return 0, &plan.Refusal{
-			Cause: fmt.Sprintf("the warehouse belongs to lake %s, and this is lake %s", lake, lakeID),
-			Cure: "use another database; or start with that lake's --archive and run `datasponge restore`; " +
-				"or if it is gone for good, run DROP SCHEMA datasponge CASCADE, which removes its views",
-		}
-	}
-	return format, nil
 }
 
 // healing runs work, and once more after a new Setup if the warehouse turns out to have been wiped.

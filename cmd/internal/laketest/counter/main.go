@@ -22,10 +22,13 @@ type sales struct {
 	Orders, Cents int64
 }
 
-// counted sums the orders of each region. Version 2 counts each cent twice.
+// counted sums the orders of each region. Version 2 counts each cent twice, and is kept in COUNTER_WAREHOUSE if that is set.
 func counted(version int) *streams.Processor {
 	graph := streams.NewGraph[string, totals]("counted", version)
 	graph.Index("region")
+	if version == 2 {
+		graph.PlaceOn(os.Getenv("COUNTER_WAREHOUSE"))
+	}
 	streams.Input(graph, "shop.orders", func(o order) string { return o.Region }, func(sum *totals, before, after *order) {
 		if before != nil {
 			sum.Orders, sum.Cents = sum.Orders-1, sum.Cents-before.Cents
