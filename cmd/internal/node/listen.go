@@ -7,12 +7,10 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
-	"golang.org/x/net/netutil"
 
 	"github.com/data-sponge/datasponge/cmd/internal/access"
 	"github.com/data-sponge/datasponge/cmd/internal/api"
@@ -24,9 +22,6 @@ const (
 	maxConnections = 4096
 	headerTimeout  = 10 * time.Second
 	idleTimeout    = 2 * time.Minute
-	// A client has stallTimeout to take each stallBytes of a reply.
-	stallTimeout = 5 * time.Minute
-	stallBytes   = 64 << 10
 )
 
 // A Listener says where and how a node answers.
@@ -76,14 +71,14 @@ func Listen(config Listener, logger *slog.Logger) (*Node, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; stop what is there, or choose another address with --listen", err)
 	}
-	listener := netutil.LimitListener(impatientListener{socket, stallTimeout}, maxConnections)
+	requests, endRequests := context.WithCancel(context.Background())
+	listener := limit(requests, socket, maxConnections)
 	if pair != nil {
 		// HTTP/2 is not offered, so that the limits on connections are limits on requests too.
 		listener = tls.NewListener(listener, &tls.Config{GetCertificate: pair.current, MinVersion: tls.VersionTLS12})
 	}
 	metrics := prometheus.NewRegistry()
 	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	requests, endRequests := context.WithCancel(context.Background())
 	n := &Node{logger: logger, listener: listener, front: newFront(requests, config, metrics), endRequests: endRequests}
 	n.server = &http.Server{
 		Handler: n.front, MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: headerTimeout, ReadTimeout: api.BodyTimeout, IdleTimeout: idleTimeout,
@@ -110,34 +105,4 @@ func (n *Node) Close() {
 	if n.server.Shutdown(ctx) != nil {
 		_ = n.server.Close()
 	}
-}
-
-// An impatientListener drops a client that stops reading. The server's WriteTimeout would also end a stream that is being read.
-type impatientListener struct {
-	net.Listener
-	patience time.Duration
-}
-
-func (l impatientListener) Accept() (net.Conn, error) {
-	conn, err := l.Listener.Accept()
-	if err != nil {
-		return nil, err
-	}
-	return impatientConn{conn, l.patience}, nil
-}
-
-type impatientConn struct {
-	net.Conn
-	patience time.Duration
-}
-
-func (c impatientConn) Write(data []byte) (written int, _ error) {
-	for part := range slices.Chunk(data, stallBytes) {
-		_ = c.SetWriteDeadline(time.Now().Add(c.patience))
-		n, err := c.Conn.Write(part)
-		if written += n; err != nil {
-			return written, err
-		}
-	}
-	return written, nil
 }
