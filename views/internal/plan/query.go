@@ -20,6 +20,8 @@ const (
 	MaxBytes = 100_000
 	// MaxDepth is how deep a query's expressions, joins and subqueries may nest.
 	MaxDepth = 400
+	// MaxParts is how many names, values and operators a query may have once Postgres has written it out.
+	MaxParts = 1_000_000
 )
 
 // A Ref is a table's name as the SQL spells it.
@@ -74,6 +76,9 @@ func Parse(sql string) (*Query, error) {
 	}
 	if err := query.check(query.root, nil); err != nil {
 		return nil, err
+	}
+	if total, _ := (&layer{uses: cteUses(query.root)}).weighSelect(query.root); total > MaxParts {
+		return nil, refuseBulk()
 	}
 	slices.SortFunc(query.tables, func(a, b *pg.RangeVar) int { return int(a.Location - b.Location) })
 	query.canonical = query.spellCanonically()
@@ -167,7 +172,7 @@ func isComment(token *pg.ScanToken) bool {
 // runsTooDeep spots a chain such as 1+1+1+... before the parser, which is recursive C, sees it.
 func runsTooDeep(tokens []*pg.ScanToken) bool {
 	var opened []int
-	run, base := 0, 0
+	run, base, links := 0, 0, 0
 	for _, token := range tokens {
 		switch token.Token {
 		case pg.Token_ASCII_40, pg.Token_ASCII_91:
@@ -180,10 +185,13 @@ func runsTooDeep(tokens []*pg.ScanToken) bool {
 			}
 		case pg.Token_ASCII_44, pg.Token_AND, pg.Token_OR, pg.Token_WHEN:
 			run = base
+		// These nest too, whatever commas and conditions stand between them.
+		case pg.Token_UNION, pg.Token_INTERSECT, pg.Token_EXCEPT, pg.Token_JOIN:
+			run, links = run+1, links+1
 		default:
 			run++
 		}
-		if run > 10*MaxDepth {
+		if run > 10*MaxDepth || links > 5*MaxDepth {
 			return true
 		}
 	}

@@ -86,16 +86,20 @@ func (s scope) origins(expression *pg.Node) []origin {
 	return origins
 }
 
+// maxRestated stops subqueries that each use a column twice from doubling an expression without end. It would only have been an index.
+const maxRestated = 2000
+
 // restate returns nil if the expression also reads something other than the table.
 func (s scope) restate(expression *pg.Node, table *use) *pg.Node {
-	restated, complete := proto.CloneOf(expression), true
+	restated, complete, parts := proto.CloneOf(expression), true, 0
 	walk(restated, func(message proto.Message) bool {
 		node, ok := message.(*pg.Node)
 		if !ok || node.GetColumnRef() == nil {
 			return true
 		}
 		origins := s.columnOrigins(node.GetColumnRef())
-		if i := slices.IndexFunc(origins, func(o origin) bool { return o.use == table }); i >= 0 {
+		if i := slices.IndexFunc(origins, func(o origin) bool { return o.use == table }); i >= 0 && parts <= maxRestated {
+			parts += len(all[*pg.Node](origins[i].expression))
 			node.Node = proto.CloneOf(origins[i].expression).Node
 		} else {
 			complete = false
