@@ -10,6 +10,7 @@ import (
 	"github.com/data-sponge/datasponge/streams"
 	"github.com/data-sponge/datasponge/views/internal/job"
 	"github.com/data-sponge/datasponge/views/internal/plan"
+	"github.com/data-sponge/datasponge/views/internal/warehouse"
 )
 
 // A Scope names all that a caller's SQL may read. The zero value is everything.
@@ -26,7 +27,7 @@ type scopeKey struct{}
 
 // WithScope limits the calls of Query, QueryAsOf, Create and Propose that are given the context.
 func WithScope(ctx context.Context, scope Scope) context.Context {
-	return context.WithValue(ctx, scopeKey{}, scope)
+	return context.WithValue(warehouse.WithViews(ctx, scope.hasView), scopeKey{}, scope)
 }
 
 func scopeOf(ctx context.Context) Scope {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/data-sponge/datasponge/streams"
 	"github.com/data-sponge/datasponge/views/internal/job"
@@ -59,10 +60,21 @@ func (s *site) during(ctx context.Context, work func(context.Context, *site) err
 type sites struct {
 	node       *warehouse.Node
 	defaultURL string
+	timeLimit  time.Duration
 	closing    sync.WaitGroup
 
 	mu   sync.Mutex
 	open map[string]*site
+}
+
+// SetTimeLimit bounds each statement of a load, a batch, an index, verify and diff. 0 stands for an hour. Call it before any work.
+func (m *Manager) SetTimeLimit(limit time.Duration) {
+	m.sites.mu.Lock()
+	defer m.sites.mu.Unlock()
+	m.sites.timeLimit = limit
+	for _, at := range m.sites.open {
+		at.TimeLimit = limit
+	}
 }
 
 // drop needs mu.
@@ -129,7 +141,7 @@ func (m *Manager) open(ctx context.Context, place, url string) (*warehouse.Wareh
 	if err != nil {
 		return nil, err
 	}
-	store.Predecessors = m.lake.Predecessors
+	store.Predecessors, store.TimeLimit = m.lake.Predecessors, m.sites.timeLimit
 	store.Naming = warehouse.Naming{Name: place, Removed: func(ctx context.Context, name string) (bool, error) {
 		_, exists, err := m.warehouses.Latest(ctx, name)
 		return !exists && err == nil && !m.lake.Restoring(), err

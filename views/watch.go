@@ -2,6 +2,7 @@ package views
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -114,8 +115,13 @@ func (m *Manager) tidy(ctx context.Context, at *site) bool {
 			warnings = append(warnings, err.Error())
 		}
 	}
+	rolesWarning, err := at.TendRoles(ctx)
+	done := len(warnings) == 0 && err == nil
+	if rolesWarning != "" {
+		warnings = append(warnings, inWarehouse(at.Name, errors.New(rolesWarning)).Error())
+	}
 	at.leftovers.Store(&warnings)
-	return len(warnings) == 0
+	return done
 }
 
 func (m *Manager) tidyVersion(ctx context.Context, at *site, spec warehouse.Spec) error {

@@ -18,10 +18,10 @@ func dump(t *testing.T, database *laketest.Database, flags ...string) string {
 	return string(output)
 }
 
-// loadDump goes on after an error, as psql does by default.
+// loadDump goes on after an error, as psql does by default, and inside a transaction too. A dump names roles that may be gone.
 func loadDump(t *testing.T, database *laketest.Database, script string) {
 	t.Helper()
-	psql := exec.CommandContext(t.Context(), "psql", "--no-psqlrc", "--quiet", "--dbname", database.URL)
+	psql := exec.CommandContext(t.Context(), "psql", "--no-psqlrc", "--quiet", "--set", "ON_ERROR_ROLLBACK=on", "--dbname", database.URL)
 	psql.Stdin = strings.NewReader(script)
 	output, err := psql.CombinedOutput()
 	require.NoError(t, err, "%s", output)

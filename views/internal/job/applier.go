@@ -217,7 +217,7 @@ func (a *applier) applyNext(ctx context.Context) (applied bool, err error) {
 		a.expectRerun(a.state.FullTime)
 		return true, err
 	}
-	done, err := a.Warehouse.Turn(ctx, a.rerun)
+	ctx, done, err := a.Warehouse.Turn(ctx, a.rerun)
 	if err != nil {
 		return false, err
 	}

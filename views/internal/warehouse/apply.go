@@ -31,36 +31,36 @@ type Result struct {
 // It returns ErrStale unless the generation is current, from is what has been applied and to has been staged.
 // With nothing new to apply, it reads the clock again, or runs a Full or failed query again.
 func (w *Warehouse) Apply(ctx context.Context, p *Plan, generation int64, from, to Offsets, position []byte) (Result, error) {
-	a := &applier{plan: p, prog: p.program, generation: generation, from: from, to: Offsets{}, position: position}
-	maps.Copy(a.to, from)
-	maps.Copy(a.to, to)
-	transact := func() error {
-		return pgx.BeginFunc(ctx, w.applying, func(tx pgx.Tx) error {
-			a.tx = tx
-			return a.apply(ctx)
-		})
+	reach := Offsets{}
+	maps.Copy(reach, from)
+	maps.Copy(reach, to)
+	var a *applier
+	mayLoad := false
+	work := func(ctx context.Context, tx pgx.Tx) error {
+		a = &applier{plan: p, prog: p.program, generation: generation, from: from, to: reach, position: position, mayLoad: mayLoad, timeLimit: w.timeLimit(), tx: tx}
+		return a.apply(ctx)
 	}
+	ctx, t, leave := w.turnIn(ctx)
+	defer leave()
+	o := p.program.objects
 	err := checkStep(p, from, to)
-	if err == nil {
-		err = transact()
-	}
-	if errors.Is(err, errLoadDue) {
-		select {
-		case w.loads <- struct{}{}:
-			a.mayLoad = true
-			err = transact()
-			<-w.loads
-		case <-ctx.Done():
-			err = ctx.Err()
+	for provided := false; err == nil; {
+		switch err = t.transact(ctx, "apply "+o.versionedName(), work); {
+		case err == nil:
+			return a.result, nil
+		case errors.Is(err, errLoadDue):
+			mayLoad, err = true, nil
+			t.moveTo(w.loads, a.records() <= briefLoad)
+		// A table may have been made or restored without the role's rights on it.
+		case !provided && (errors.Is(err, errRoleDue) || hasCode(err, insufficientPrivilege)):
+			_, err = provide(ctx, w.applying, o.role())
+			provided = true
 		}
 	}
 	if isMissing(err) || hasCode(err, undefinedColumn) {
 		err = needsRebuild(err)
 	}
-	if err != nil {
-		return Result{}, explain("apply changes to "+p.program.objects.String(), err)
-	}
-	return a.result, nil
+	return Result{}, explain("apply changes to "+o.String(), w.blameTimeLimit(err))
 }
 
 // errLoadDue gives up the connection until it is this version's turn to load.
@@ -74,12 +74,23 @@ type applier struct {
 	from, to   Offsets
 	position   []byte
 	mayLoad    bool
+	timeLimit  time.Duration
 
+	// tx is for the bookkeeping and the result's shape. All that holds the user's SQL goes through confined.
 	tx       pgx.Tx
+	confined confined
 	loaded   bool
 	failed   bool
 	progress progress
 	result   Result
+}
+
+// records is how many the batch has at most.
+func (a *applier) records() (records int64) {
+	for i := range a.prog.inputs {
+		records += spanOf(i, a.from, a.to).size()
+	}
+	return records
 }
 
 func (a *applier) apply(ctx context.Context) error {
@@ -110,12 +121,16 @@ func (a *applier) claim(ctx context.Context) error {
 	var staged Offsets
 	var intact, replaced bool
 	var batch pgx.Batch
+	a.confined = confined{a.tx, a.prog.objects.role()}
+	role := &a.confined.role
+	batch.Queue(setLimits, milliseconds(a.timeLimit), milliseconds(briefLockLimit))
 	batch.Queue(lockShared, lockKey(a.prog.objects.lockSubject()))
 	batch.Queue(fixed("version_claim"), a.plan.Spec.Name, a.plan.Spec.Version, a.generation, a.plan.Fingerprint).
 		QueryRow(func(row pgx.Row) error {
 			return row.Scan(&a.loaded, &a.failed, &a.progress, &staged, &intact)
 		})
 	batch.Queue(fixed("version_is_replaced"), a.plan.Spec.Name, a.plan.Spec.Version).QueryRow(func(row pgx.Row) error { return row.Scan(&replaced) })
+	batch.Queue(fixed("role_inspect"), role.subject, role.Gate).QueryRow(role.scan)
 	batch.Queue(setTimeZone, a.plan.Spec.timeZone())
 	// A delta that fails comes back to here. Setting it now saves a round trip.
 	batch.Queue("SAVEPOINT claimed")
@@ -124,13 +139,15 @@ func (a *applier) claim(ctx context.Context) error {
 	case errors.Is(err, pgx.ErrNoRows):
 		return ErrStale
 	case err != nil:
-		return err
+		return blameOtherOwner(err)
 	case !a.from.reaches(a.progress.Applied) || !a.progress.Applied.reaches(a.from) || !staged.reaches(a.to):
 		return ErrStale
 	case !intact:
 		return fmt.Errorf("%w: the warehouse crashed during its load", ErrRebuild)
 	case replaced:
 		return fmt.Errorf("%w: one of its tables was dropped, emptied or restored", ErrRebuild)
+	case role.due():
+		return errRoleDue
 	}
 	return nil
 }
@@ -138,11 +155,10 @@ func (a *applier) claim(ctx context.Context) error {
 // advance applies a batch to a version that is loaded.
 func (a *applier) advance(ctx context.Context) error {
 	spans := make([]span, len(a.prog.inputs))
-	var records int64
 	for i := range spans {
 		spans[i] = spanOf(i, a.from, a.to)
-		records += spans[i].size()
 	}
+	records := a.records()
 	if len(a.prog.deltas) > 0 {
 		switch expected := a.forecast(spans, records); {
 		case expected.full && len(expected.wide) > 0:
@@ -195,7 +211,7 @@ type folding struct {
 }
 
 // A queue adds a statement to a batch.
-type queue func(sql string, arguments ...any) *pgx.QueuedQuery
+type queue func(sql string, declared signature, arguments ...any) *pgx.QueuedQuery
 
 // queueFolds adds a statement for each input that has changes. The answers arrive when the batch is sent.
 func queueFolds(add queue, statements []string, spans []span) []folding {
@@ -203,7 +219,7 @@ func queueFolds(add queue, statements []string, spans []span) []folding {
 	for i, s := range spans {
 		f := &foldings[i]
 		if f.consistent = true; len(s.partitions) > 0 {
-			add(statements[i], s.partitions, s.low, s.high).
+			add(statements[i], foldSignature, s.partitions, s.low, s.high).
 				QueryRow(func(row pgx.Row) error { return row.Scan(&f.changed, &f.growth, &f.consistent) })
 		}
 	}
@@ -222,18 +238,18 @@ func (a *applier) applyDelta(ctx context.Context, spans []span, records int64, e
 	// A join that no index serves can be far slower than the query itself. Cutting it short bounds the loss.
 	limit := a.prog.limits.patience + 3*a.progress.FullTime + time.Duration(records)*200*time.Microsecond
 	var batch pgx.Batch
-	batch.Queue(fixed("planner_use_indexes"), fmt.Sprint(min(limit, 24*time.Hour).Milliseconds()))
-	add, onTrial := batch.Queue, expected.trial > 0 && expected.trial < min(limit, 24*time.Hour)
-	if onTrial {
-		add = func(sql string, arguments ...any) *pgx.QueuedQuery {
+	batch.Queue(fixed("planner_use_indexes"), milliseconds(min(limit, a.timeLimit)))
+	onTrial := expected.trial > 0 && expected.trial < min(limit, a.timeLimit)
+	add := func(sql string, declared signature, arguments ...any) *pgx.QueuedQuery {
+		if onTrial {
 			batch.Queue(fixed("batch_limit_time"), expected.trial.Milliseconds())
-			return batch.Queue(sql, arguments...)
 		}
+		return a.confined.queue(&batch, sql, declared, arguments...)
 	}
 	foldings := queueFolds(add, a.prog.deltas, spans)
 	for _, next := range a.prog.steps {
 		if slices.ContainsFunc(next.inputs, func(input int) bool { return input == theClock || len(spans[input].partitions) > 0 }) {
-			add(next.sql).QueryRow(func(row pgx.Row) error {
+			add(next.sql, stepSignature).QueryRow(func(row pgx.Row) error {
 				var consistent bool
 				err := row.Scan(&consistent)
 				foldings[0].consistent = foldings[0].consistent && consistent
@@ -241,7 +257,7 @@ func (a *applier) applyDelta(ctx context.Context, spans []span, records int64, e
 			})
 		}
 	}
-	batch.Queue(fixed("planner_restore"))
+	batch.Queue(fixed("planner_restore"), milliseconds(a.timeLimit))
 	err := a.tx.SendBatch(ctx, &batch).Close()
 	switch {
 	case err == nil && !slices.ContainsFunc(foldings, func(f folding) bool { return !f.consistent }):
@@ -266,9 +282,11 @@ func (a *applier) applyDelta(ctx context.Context, spans []span, records int64, e
 func (a *applier) fold(ctx context.Context, spans []span) error {
 	foldAll := func() error {
 		var batch pgx.Batch
-		batch.Queue(fixed("planner_use_indexes"), "0")
-		foldings := queueFolds(batch.Queue, a.prog.folds, spans)
-		batch.Queue(fixed("planner_restore"))
+		batch.Queue(fixed("planner_use_indexes"), milliseconds(a.timeLimit))
+		foldings := queueFolds(func(sql string, declared signature, arguments ...any) *pgx.QueuedQuery {
+			return a.confined.queue(&batch, sql, declared, arguments...)
+		}, a.prog.folds, spans)
+		batch.Queue(fixed("planner_restore"), milliseconds(a.timeLimit))
 		err := a.tx.SendBatch(ctx, &batch).Close()
 		if err == nil {
 			a.count(foldings)
@@ -281,7 +299,7 @@ func (a *applier) fold(ctx context.Context, spans []span) error {
 	}
 	// Either a value does not fit its column, or only a lookup cannot take it.
 	for _, input := range a.prog.inputs {
-		if err := run(ctx, a.tx, input.dropLookups()...); err != nil {
+		if err := run(ctx, a.tx, append([]string{patient}, input.dropLookups()...)...); err != nil {
 			return err
 		}
 	}
@@ -291,7 +309,7 @@ func (a *applier) fold(ctx context.Context, spans []span) error {
 		return err
 	}
 	for _, input := range a.prog.inputs {
-		if err := input.createLookups(ctx, a.tx); err != nil {
+		if err := input.createLookups(ctx, a.confined); err != nil {
 			return err
 		}
 	}
@@ -303,7 +321,7 @@ func (a *applier) refreshStatistics(ctx context.Context) error {
 	const tiny = 50
 	for i, rows := range a.progress.Rows {
 		if rows > 2*a.progress.Analyzed[i]+tiny {
-			if err := run(ctx, a.tx, append(mapped(a.prog.state, stateTable.analyze), a.prog.inputs[i].analyze())...); err != nil {
+			if err := run(ctx, a.confined, append(mapped(a.prog.state, stateTable.analyze), a.prog.inputs[i].analyze())...); err != nil {
 				return err
 			}
 			a.progress.Analyzed[i] = rows

@@ -306,7 +306,7 @@ func TestASmallBatchReadsFewRows(t *testing.T) {
 			return rows
 		}
 		before := rowsRead()
-		a := &applier{tx: tx, plan: v.plan, prog: v.plan.program, generation: v.state.Generation, from: v.state.Applied, to: v.state.Staged}
+		a := &applier{timeLimit: DefaultTimeLimit, tx: tx, plan: v.plan, prog: v.plan.program, generation: v.state.Generation, from: v.state.Applied, to: v.state.Staged}
 		require.NoError(t, a.apply(t.Context()))
 		read := rowsRead() - before
 		require.NoError(t, tx.Commit(t.Context()))

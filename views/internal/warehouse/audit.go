@@ -40,12 +40,14 @@ var (
 
 // An audit is one call of Verify or Repair. It keeps the ledger's records in a scratch schema that is never committed.
 type audit struct {
-	tx      pgx.Tx
-	plan    *Plan
-	prog    *program
-	replay  Replay
-	scratch objects
-	state   *State
+	// All that holds the user's SQL goes through confined.
+	tx       pgx.Tx
+	confined confined
+	plan     *Plan
+	prog     *program
+	replay   Replay
+	scratch  objects
+	state    *State
 	// fresh has each input's inbox and, where the version's own copy is wrong, a right one.
 	fresh []*inputTables
 	wrong []int
@@ -92,7 +94,7 @@ func (w *Warehouse) Verify(ctx context.Context, p *Plan, replay Replay) (streams
 func (w *Warehouse) Repair(ctx context.Context, p *Plan, replay Replay) error {
 	a := newAudit(p, replay)
 	return a.within(ctx, w, pgx.ReadCommitted, func() error {
-		writer, err := a.stopApplier(ctx)
+		writer, err := a.stopApplier(ctx, w.timeLimit())
 		if err == nil {
 			err = a.compareCopies(ctx)
 		}
@@ -101,7 +103,7 @@ func (w *Warehouse) Repair(ctx context.Context, p *Plan, replay Replay) error {
 		}
 		for _, i := range a.wrong {
 			own, right := a.prog.inputs[i].Table, a.fresh[i].Table
-			if err := run(ctx, a.tx, render("input_mend", map[string]string{"Own": own, "Right": right})); err != nil {
+			if err := run(ctx, a.confined, render("input_mend", map[string]string{"Own": own, "Right": right})); err != nil {
 				return err
 			}
 			if err := a.tx.QueryRow(ctx, "SELECT count(*) FROM "+own).Scan(&writer.progress.Rows[i]); err != nil {
@@ -133,15 +135,23 @@ func newAudit(p *Plan, replay Replay) *audit {
 
 // within reads the ledger up to the version's offsets, and calls work. It rolls back unless work commits.
 func (a *audit) within(ctx context.Context, w *Warehouse, isolation pgx.TxIsoLevel, work func() error) (err error) {
+	role, err := provide(ctx, w.trying, a.prog.objects.role())
+	if err != nil {
+		return explain("reach the warehouse", err)
+	}
 	if a.tx, err = w.trying.BeginTx(ctx, pgx.TxOptions{IsoLevel: isolation}); err != nil {
 		return explain("reach the warehouse", err)
 	}
 	defer a.tx.Rollback(ctx)
+	a.confined = confined{a.tx, role}
 	if err = a.readState(ctx); err == nil {
 		_, err = a.tx.Exec(ctx, setTimeZone, a.plan.Spec.timeZone())
 	}
 	if err == nil {
-		err = run(ctx, a.tx, append([]string{"CREATE SCHEMA " + a.scratch.schema, fixed("session_raise_memory")}, mapped(a.fresh, (*inputTables).createInbox)...)...)
+		err = run(ctx, a.tx, setTimeout("statement_timeout", w.timeLimit()), role.createSchema(a.scratch.schema), fixed("session_raise_memory"))
+	}
+	if err == nil {
+		err = run(ctx, a.confined, mapped(a.fresh, (*inputTables).createInbox)...)
 	}
 	if err == nil {
 		err = a.read(ctx, nil, a.state.Applied)
@@ -150,7 +160,7 @@ func (a *audit) within(ctx context.Context, w *Warehouse, isolation pgx.TxIsoLev
 		err = work()
 	}
 	if serverError(err) != nil {
-		return explain("the warehouse failed", err)
+		return explain("the warehouse failed", w.blameTimeLimit(err))
 	}
 	return err
 }
@@ -175,9 +185,11 @@ func (a *audit) read(ctx context.Context, from, to Offsets) error {
 }
 
 // stopApplier takes the applier's place, and reads what it has applied since we began.
-func (a *audit) stopApplier(ctx context.Context) (*applier, error) {
+func (a *audit) stopApplier(ctx context.Context, limit time.Duration) (*applier, error) {
 	began, spec := a.state, a.plan.Spec
 	var batch pgx.Batch
+	// A batch in progress may take as long as we may.
+	batch.Queue(setLimits, milliseconds(limit), milliseconds(limit))
 	batch.Queue(lockShared, lockKey(a.prog.objects.lockSubject()))
 	batch.Queue(fixed("version_claim"), spec.Name, spec.Version, began.Generation, a.plan.Fingerprint)
 	if err := a.tx.SendBatch(ctx, &batch).Close(); err != nil {
@@ -186,8 +198,11 @@ func (a *audit) stopApplier(ctx context.Context) (*applier, error) {
 	if err := a.readState(ctx); err != nil || a.state.Generation != began.Generation {
 		return nil, cmp.Or(err, ErrNotLoaded)
 	}
-	writer := &applier{tx: a.tx, plan: a.plan, prog: a.prog, generation: began.Generation, from: a.state.Applied, to: a.state.Applied}
+	writer := &applier{tx: a.tx, plan: a.plan, prog: a.prog, generation: began.Generation, from: a.state.Applied, to: a.state.Applied, timeLimit: limit}
 	if err := writer.claim(ctx); err != nil {
+		return nil, err
+	}
+	if err := run(ctx, a.tx, patient); err != nil {
 		return nil, err
 	}
 	return writer, a.read(ctx, began.Applied, a.state.Applied)
@@ -227,7 +242,7 @@ func copyColumns(input Input, tables *inputTables) []string {
 
 func (a *audit) compareCopy(ctx context.Context, i int, names []string, held rowSet) error {
 	input, fresh := a.plan.Inputs[i], a.fresh[i]
-	if _, err := (&applier{tx: a.tx}).fillCopy(ctx, fresh, below(i, a.state.Applied)); err != nil {
+	if _, err := fillCopy(ctx, a.confined, fresh, below(i, a.state.Applied)); err != nil {
 		return err
 	}
 	if err := a.allowForDecay(ctx, i); err != nil {
@@ -263,5 +278,5 @@ func (a *audit) allowForDecay(ctx context.Context, i int) error {
 	if a.decay.Until == nil {
 		return nil
 	}
-	return run(ctx, a.tx, render("input_trust", map[string]any{"Input": a.fresh[i], "Own": a.prog.inputs[i].Table, "Applied": below(i, a.state.Applied)}))
+	return run(ctx, a.confined, render("input_trust", map[string]any{"Input": a.fresh[i], "Own": a.prog.inputs[i].Table, "Applied": below(i, a.state.Applied)}))
 }

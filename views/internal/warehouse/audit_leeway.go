@@ -60,7 +60,7 @@ func (a *audit) allowForLeeway(ctx context.Context, query *plan.Resolved, wanted
 		r.columns = append(r.columns, runColumn{Name: position, Hash: hashOf(terms[i]), Numeric: numeric})
 	}
 	r.Whole = hashOf(terms...)
-	if err := run(ctx, a.tx, render("audit_runs", map[string]string{"Schema": a.scratch.schema, "Wanted": wanted.versioned(), "Held": held.versioned()})); err != nil {
+	if err := run(ctx, a.confined, render("audit_runs", map[string]string{"Schema": a.scratch.schema, "Wanted": wanted.versioned(), "Held": held.versioned()})); err != nil {
 		return "", err
 	}
 	for kind, note := range leewayNotes {
@@ -108,7 +108,7 @@ func (r *runs) add(ctx context.Context, variations map[plan.Variation]*plan.Reso
 	for variation, query := range variations {
 		sql, err := query.SQL()
 		if r.count++; err == nil {
-			err = run(ctx, r.tx, fmt.Sprintf("INSERT INTO %s SELECT %d, %s, * FROM (%s) AS query", r.Table, r.count, literal(variation.Kind), sql))
+			err = run(ctx, r.confined, fmt.Sprintf("INSERT INTO %s SELECT %d, %s, * FROM (%s) AS query", r.Table, r.count, literal(variation.Kind), sql))
 		}
 		if err != nil && (sql == "" || isStatementFault(err)) {
 			return fmt.Errorf("its rows differ, perhaps only by what SQL leaves open (%s), and finding that out failed: %w; `datasponge view rebuild` makes them afresh", variation.Kind, err)

@@ -51,13 +51,16 @@ func (a *audit) compareResult(ctx context.Context, clock *time.Time) error {
 		return err
 	}
 	names := mapped(a.plan.Columns, func(c Column) string { return c.Name })
-	held, wanted := rowSet{a.prog.objects.versioned(), len(names)}, rowSet{a.scratch.schema + ".wanted", len(names)}
+	held, wanted := rowSet{a.scratch.schema + ".shown", len(names)}, rowSet{a.scratch.schema + ".wanted", len(names)}
+	if err := run(ctx, a.tx, a.confined.role.lend(a.prog.objects.versioned(), held.from)...); err != nil {
+		return err
+	}
 	answer := rowSet{"(" + query.sql + ")", len(names)}
 	same, rows, err := a.sameRows(ctx, answer, held, spelledHash(len(names)))
 	if a.check.Rows = rows; err != nil || same {
 		return err
 	}
-	if err := run(ctx, a.tx, fmt.Sprintf("CREATE UNLOGGED TABLE %s AS SELECT * FROM %s", wanted.from, answer.versioned())); err != nil {
+	if err := run(ctx, a.confined, fmt.Sprintf("CREATE UNLOGGED TABLE %s AS SELECT * FROM %s", wanted.from, answer.versioned())); err != nil {
 		return err
 	}
 	suspect, err := a.allowForLeeway(ctx, query.resolved, wanted, held)
@@ -144,9 +147,10 @@ func (a *audit) compareStateTable(ctx context.Context, table stateTable, query s
 	if same, _, err := a.sameRows(ctx, wanted, held, hashOf(terms...)); err != nil || same {
 		return err
 	}
-	var missing, extra int64
 	sql := render("audit_count", map[string]string{"Hash": hashOf(terms...), "Wanted": wanted.versioned(), "Held": held.versioned()})
-	err = a.tx.QueryRow(ctx, sql, unprepared).Scan(&missing, &extra)
-	total.Missing, total.Extra = total.Missing+missing, total.Extra+extra
+	counts, err := selectConfined[struct{ Missing, Extra int64 }](ctx, a.confined, sql, "missing bigint, extra bigint")
+	if err == nil {
+		total.Missing, total.Extra = total.Missing+counts[0].Missing, total.Extra+counts[0].Extra
+	}
 	return err
 }

@@ -58,10 +58,10 @@ func (a *audit) valueTerms(ctx context.Context, rows rowSet) (terms []string, ty
 // sameRows compares two multisets by the sum of their rows' hashes, in one pass over each, and counts the wanted rows.
 func (a *audit) sameRows(ctx context.Context, wanted, held rowSet, hash string) (same bool, rows int64, err error) {
 	digest := func(r rowSet) string { return fmt.Sprintf("(SELECT count(*), sum(%s) FROM %s)", hash, r.versioned()) }
-	found, err := selectAll[struct {
+	found, err := selectConfined[struct {
 		Same bool
 		Rows int64
-	}](ctx, a.tx, fmt.Sprintf("SELECT wanted IS NOT DISTINCT FROM held, wanted.count FROM %s AS wanted, %s AS held", digest(wanted), digest(held)), unprepared)
+	}](ctx, a.confined, fmt.Sprintf("SELECT wanted IS NOT DISTINCT FROM held, wanted.count FROM %s AS wanted, %s AS held", digest(wanted), digest(held)), "same boolean, rows bigint")
 	if err != nil {
 		return false, 0, err
 	}
@@ -72,7 +72,7 @@ func (a *audit) sameRows(ctx context.Context, wanted, held rowSet, hash string) 
 func (a *audit) nameDifferences(ctx context.Context, wanted, held rowSet, names []string, key []int) (difference streams.Difference, err error) {
 	// Setting the equal rows aside by their hashes first is several times as quick as comparing them all.
 	odd, hash := a.scratch.schema+"."+scratchName(), spelledHash(len(names))
-	if err := run(ctx, a.tx, render("audit_odd_hashes", map[string]string{"Table": odd, "Hash": hash, "Wanted": wanted.versioned(), "Held": held.versioned()})); err != nil {
+	if err := run(ctx, a.confined, render("audit_odd_hashes", map[string]string{"Table": odd, "Hash": hash, "Wanted": wanted.versioned(), "Held": held.versioned()})); err != nil {
 		return difference, err
 	}
 	positions, isOdd := numbered("c", len(names)), hash+" IN (TABLE "+odd+")"

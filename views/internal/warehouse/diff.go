@@ -78,6 +78,9 @@ type comparison struct {
 func (m *Meeting) Diff(ctx context.Context, key []string, samples int) (diff Diff, err error) {
 	c := comparison{tx: m.snapshot, versions: [2]side{m.specs[0].objects(), m.specs[1].objects()}, byValue: map[string]bool{}}
 	if diff.Columns, err = c.compareColumns(ctx); err == nil {
+		c.versions, err = m.stepDown(ctx)
+	}
+	if err == nil {
 		diff.Key, err = c.chooseKey(ctx, diff.Columns.Shared, key)
 	}
 	if err == nil {
@@ -85,6 +88,28 @@ func (m *Meeting) Diff(ctx context.Context, key []string, samples int) (diff Dif
 	}
 	diff.conclude(key)
 	return diff, explain("compare versions", err)
+}
+
+// A lentVersion is read under another name than it is known by.
+type lentVersion struct {
+	objects
+	as string
+}
+
+func (v lentVersion) versioned() string { return v.as }
+
+// stepDown leaves the snapshot with the right to read the two versions, and no other.
+func (m *Meeting) stepDown(ctx context.Context) (sides [2]side, err error) {
+	scratch := scratchName()
+	statements := []string{m.guest.createSchema(scratch)}
+	for i, spec := range m.specs {
+		lent := lentVersion{spec.objects(), fmt.Sprintf("%s.side%d", scratch, i)}
+		sides[i], statements = lent, append(statements, m.guest.lend(spec.objects().versioned(), lent.as)...)
+	}
+	if err := run(ctx, m.snapshot, append(statements, "SET TRANSACTION READ ONLY")...); err != nil {
+		return sides, err
+	}
+	return sides, m.guest.assume(ctx, m.snapshot)
 }
 
 var exactNumber = regexp.MustCompile(`^(smallint|integer|bigint|numeric(\(.*\))?)$`)

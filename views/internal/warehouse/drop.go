@@ -29,6 +29,10 @@ func (w *Warehouse) Drop(ctx context.Context, name string, promoted bool, versio
 		}
 		return nil
 	})
+	if err == nil {
+		// The versions are gone whatever this does, and TendRoles sweeps again.
+		_ = w.sweepRoles(ctx)
+	}
 	return explain("drop view "+name, err)
 }
 
@@ -72,6 +76,9 @@ func dropVersion(ctx context.Context, tx pgx.Tx, o objects, promoted bool) error
 		return err
 	}
 	if err := dropPrivateState(ctx, tx, o); err != nil {
+		return err
+	}
+	if err := run(ctx, tx, "DROP FUNCTION IF EXISTS "+o.role().Gate); err != nil {
 		return err
 	}
 	err = attempt(ctx, tx, func() error {

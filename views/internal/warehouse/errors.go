@@ -84,8 +84,10 @@ func explain(doing string, err error) error {
 		return tlsRefusal(err)
 	case hasCode(err, insufficientPrivilege):
 		return fmt.Errorf("%s: %w; the warehouse's user needs CREATE on its database, and must own the schemas views and datasponge", doing, err)
-	case hasCode(err, lockNotAvailable):
-		return fmt.Errorf("%s: %w; a reader's open transaction is in the way, so end it or try again later", doing, err)
+	case hasCode(err, lockNotAvailable) && !errors.Is(err, errOtherOwner):
+		return fmt.Errorf("%s: %w; another session's open transaction holds a lock that is in the way, so end it (see pg_locks) or try again later", doing, err)
+	case hasCode(err, queryCanceled) && !errors.Is(err, errTimeLimit):
+		return fmt.Errorf("%s: %w; such a statement may take %s, so see what the warehouse is busy with", doing, err, statementLimit)
 	}
 	return fmt.Errorf("%s: %w", doing, err)
 }

@@ -75,6 +75,8 @@ func indexSuffix(index []string) string { return "index_" + digest(storedList(in
 
 func (w *Warehouse) createIndexes(ctx context.Context, spec Spec) error {
 	o := spec.objects()
+	ctx, t, leave := w.turnIn(ctx)
+	defer leave()
 	for _, index := range spec.Indexes {
 		columns := storedList(index)
 		suffix := indexSuffix(index)
@@ -85,8 +87,11 @@ func (w *Warehouse) createIndexes(ctx context.Context, spec Spec) error {
 		if exists {
 			continue
 		}
-		err := pgx.BeginFunc(ctx, w.applying, func(tx pgx.Tx) error {
+		err := t.transact(ctx, "index "+o.versionedName(), func(ctx context.Context, tx pgx.Tx) error {
 			if err := lock(ctx, tx, "indexes of "+o.versionedName()); err != nil {
+				return blameOtherOwner(err)
+			}
+			if err := run(ctx, tx, setTimeout("statement_timeout", w.timeLimit())); err != nil {
 				return err
 			}
 			return ensureIndex(ctx, tx, o, suffix, columns)
@@ -94,7 +99,7 @@ func (w *Warehouse) createIndexes(ctx context.Context, spec Spec) error {
 		if isStatementFault(err) && !isMissing(err) {
 			return &plan.Refusal{Cause: fmt.Sprintf("cannot index %s: %s", commas(index), serverError(err).Message), Cure: "create a version without that index"}
 		} else if err != nil {
-			return err
+			return w.blameTimeLimit(err)
 		}
 	}
 	return nil

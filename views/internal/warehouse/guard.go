@@ -70,7 +70,7 @@ type facts struct {
 // A guard checks that a query reads nothing but its tables.
 type guard struct {
 	query *plan.Query
-	// schemas may hold the query's tables and types.
+	// schemas may hold the query's tables and types. Our enums, composites and collations are allowed too.
 	schemas       []string
 	allowVolatile bool
 }

@@ -55,7 +55,7 @@ func newLab(t testing.TB, setup string) *lab {
 	if strings.Contains(setup, "-x-icu") && len(l.rows("SELECT FROM pg_collation WHERE collprovider = 'i' AND collname = 'de-x-icu'")) == 0 {
 		t.Skip("this Postgres was built without ICU")
 	}
-	l.exec(fmt.Sprintf("CREATE ROLE %[1]s LOGIN PASSWORD '%[2]s'; GRANT CREATE ON DATABASE %[3]s TO %[1]s; CREATE SCHEMA src; SET search_path = src",
+	l.exec(fmt.Sprintf("CREATE ROLE %[1]s LOGIN CREATEROLE PASSWORD '%[2]s'; GRANT CREATE ON DATABASE %[3]s TO %[1]s; CREATE SCHEMA src; SET search_path = src",
 		l.owner, labPassword, quote(l.admin.Config().Database)))
 	address, err := url.Parse(l.adminURL)
 	require.NoError(t, err)

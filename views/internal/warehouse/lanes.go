@@ -22,9 +22,11 @@ func (l lane) enter(ctx context.Context) (leave func(), err error) {
 
 // Turn waits until a loaded version may call Apply. rerun is how long that is expected to spend on running
 // a query in full. Slow reruns have connections of their own, so any number of them hold up no other view.
-func (w *Warehouse) Turn(ctx context.Context, rerun time.Duration) (done func(), err error) {
+// The context carries the turn to Apply.
+func (w *Warehouse) Turn(ctx context.Context, rerun time.Duration) (_ context.Context, done func(), err error) {
+	ctx, t, done := w.turnIn(ctx)
 	if rerun >= slowRerun {
-		return w.slow.enter(ctx)
+		t.moveTo(w.slow, rerun < w.overdue)
 	}
-	return w.quick.enter(ctx)
+	return ctx, done, t.enter(ctx)
 }

@@ -9,11 +9,15 @@ import (
 // load is the bulk path: it fills the copies, indexes them, and runs the query once.
 func (a *applier) load(ctx context.Context) error {
 	a.result.Strategy = Full
-	if err := run(ctx, a.tx, fixed("session_raise_memory")); err != nil {
+	statements := []string{fixed("session_raise_memory")}
+	for _, input := range a.prog.inputs {
+		statements = append(statements, "LOCK "+input.Inbox+" IN ACCESS SHARE MODE", a.confined.role.grant("SELECT", input.Inbox))
+	}
+	if err := run(ctx, a.tx, append(statements, patient)...); err != nil {
 		return err
 	}
 	for i, input := range a.prog.inputs {
-		rows, err := a.fillCopy(ctx, input, below(i, a.to))
+		rows, err := fillCopy(ctx, a.confined, input, below(i, a.to))
 		if isStatementFault(err) {
 			return needsRebuild(err)
 		} else if err != nil {
@@ -25,12 +29,12 @@ func (a *applier) load(ctx context.Context) error {
 	if err := a.recompute(ctx); err != nil {
 		return err
 	}
-	statements := a.prog.createPending
+	statements = a.prog.createPending
 	if !a.progress.InStep {
 		// The state must exist even if it cannot be filled from today's data.
 		statements = append(declare(a.prog.state), statements...)
 	}
-	if err := run(ctx, a.tx, statements...); err != nil {
+	if err := run(ctx, a.confined, statements...); err != nil {
 		return err
 	}
 	return a.renewInboxes(ctx)
@@ -50,16 +54,16 @@ func below(input int, offsets Offsets) string {
 	return fmt.Sprintf(`"offset" < coalesce(('{%s}'::bigint[])[partition + 1], 0)`, commas(limits))
 }
 
-func (a *applier) fillCopy(ctx context.Context, input *inputTables, condition string) (rows int64, err error) {
-	tag, err := a.tx.Exec(ctx, input.fill(condition))
+func fillCopy(ctx context.Context, tx confined, input *inputTables, condition string) (rows int64, err error) {
+	tag, err := tx.Exec(ctx, input.fill(condition))
 	if err == nil {
-		err = run(ctx, a.tx, input.complete()...)
+		err = run(ctx, tx, input.complete()...)
 	}
 	if err == nil {
-		err = input.createLookups(ctx, a.tx)
+		err = input.createLookups(ctx, tx)
 	}
 	if err == nil {
-		err = run(ctx, a.tx, input.analyze())
+		err = run(ctx, tx, input.analyze())
 	}
 	return tag.RowsAffected(), err
 }
@@ -83,7 +87,7 @@ func (a *applier) renewInboxes(ctx context.Context) error {
 		}
 		statements = append(statements, "DROP TABLE "+input.Inbox,
 			fmt.Sprintf("ALTER TABLE %s RENAME TO %s", next, input.inboxName),
-			fmt.Sprintf(`CREATE INDEX ON %s (partition, "offset")`, input.Inbox))
+			fmt.Sprintf(`CREATE INDEX ON %s (partition, "offset")`, input.Inbox), a.confined.role.grant("SELECT, DELETE", input.Inbox))
 	}
 	return run(ctx, a.tx, statements...)
 }

@@ -15,10 +15,12 @@ import (
 // A Meeting brings two versions of a view to one checkpoint, and takes a snapshot of them there.
 // It keeps their appliers from passing that point, until it has the snapshot or its session ends.
 type Meeting struct {
-	conn     *pgxpool.Conn
-	specs    [2]Spec
-	holder   int64
-	snapshot pgx.Tx
+	conn      *pgxpool.Conn
+	specs     [2]Spec
+	holder    int64
+	snapshot  pgx.Tx
+	guest     role
+	timeLimit time.Duration
 }
 
 // Meet opens a meeting, which the caller closes.
@@ -27,8 +29,11 @@ func (w *Warehouse) Meet(ctx context.Context, specs [2]Spec) (*Meeting, error) {
 	if err != nil {
 		return nil, explain("compare versions", err)
 	}
-	m := &Meeting{conn: conn, specs: specs, holder: rand.Int64()}
-	if _, err = conn.Exec(ctx, fixed("ceiling_sweep")); err == nil {
+	m := &Meeting{conn: conn, specs: specs, holder: rand.Int64(), timeLimit: w.timeLimit()}
+	if m.guest, err = provide(ctx, conn, guestRole()); err == nil {
+		_, err = conn.Exec(ctx, fixed("ceiling_sweep"))
+	}
+	if err == nil {
 		_, err = conn.Exec(ctx, "SELECT pg_advisory_lock($1)", m.holder)
 	}
 	if err != nil {
@@ -62,7 +67,7 @@ func (m *Meeting) Try(ctx context.Context, accept func(applied [2]Offsets) bool)
 		return false, explain("compare versions", err)
 	}
 	// Locked before the snapshot is taken, no table can be dropped or reshaped under it.
-	if err := run(ctx, tx, fmt.Sprintf("LOCK %s, %s IN ACCESS SHARE MODE", m.specs[0].objects().versioned(), m.specs[1].objects().versioned())); err != nil {
+	if err := run(ctx, tx, setTimeout("statement_timeout", m.timeLimit), fmt.Sprintf("LOCK %s, %s IN ACCESS SHARE MODE", m.specs[0].objects().versioned(), m.specs[1].objects().versioned())); err != nil {
 		if isMissing(err) {
 			return false, &plan.Refusal{Cause: "a version has no rows yet: " + serverError(err).Message, Cure: "see `datasponge status`"}
 		}

@@ -89,13 +89,12 @@ func (w *Warehouse) Plan(ctx context.Context, spec Spec, tables map[plan.Ref]sch
 	defer leave()
 	var planned *Plan
 	planWith := func(ignoreCollations bool) error {
-		tx, err := w.control.Begin(ctx)
+		p, err := newPlanner(ctx, w.control, query, statementLimit)
 		if err != nil {
 			return err
 		}
-		defer tx.Rollback(ctx)
-		p := &planner{tx: tx, spec: spec, query: query, scratch: scratchName()}
-		p.types = typeMaker{tx: tx, ignoreCollations: ignoreCollations, made: map[string]string{}}
+		defer p.tx.Rollback(ctx)
+		p.spec, p.types.ignoreCollations = spec, ignoreCollations
 		planned, err = p.plan(ctx, tables)
 		return err
 	}
@@ -107,35 +106,21 @@ func (w *Warehouse) Plan(ctx context.Context, spec Spec, tables map[plan.Ref]sch
 	return planned, explain("plan "+spec.objects().String(), err)
 }
 
-// A planner works in a transaction that is rolled back.
-type planner struct {
-	tx      pgx.Tx
-	spec    Spec
-	query   *plan.Query
-	scratch string // a schema
-	types   typeMaker
-	shadows []*shadow
-	named   []namedType
-}
-
 func (p *planner) plan(ctx context.Context, tables map[plan.Ref]schemas.Table) (*Plan, error) {
-	if err := p.begin(ctx); err != nil {
+	if err := p.enterTimeZone(ctx); err != nil {
 		return nil, err
 	}
 	result := &Plan{Spec: p.spec}
 	if err := p.createShadows(ctx, tables, result); err != nil {
 		return nil, err
 	}
-	view := p.scratch + ".query"
-	if err := p.createView(ctx, view, result); err != nil {
-		return nil, err
-	}
-	found, err := p.guard().check(ctx, p.tx, view)
+	names, found, err := p.vet(ctx, false)
 	if err != nil {
 		return nil, err
 	}
-	if found.mixesCollations && !p.types.ignoreCollations {
-		return nil, errMixedCollations
+	view := p.scratch + ".query"
+	if err := p.createView(ctx, view, names, result); err != nil {
+		return nil, err
 	}
 	sql, err := p.printView(ctx, view)
 	if err != nil {
@@ -163,20 +148,12 @@ func (p *planner) plan(ctx context.Context, tables map[plan.Ref]schemas.Table) (
 	return result, nil
 }
 
-func (p *planner) guard() guard {
-	return guard{query: p.query, schemas: append(mapped(p.shadows, func(s *shadow) string { return s.schema }), p.scratch, privateSchema)}
-}
-
-func (p *planner) begin(ctx context.Context) error {
-	if err := run(ctx, p.tx, "SET LOCAL statement_timeout = '1min'", "CREATE SCHEMA "+p.scratch); err != nil {
-		return err
-	}
-	if _, err := p.tx.Exec(ctx, setTimeZone, p.spec.timeZone()); isStatementFault(err) {
+func (p *planner) enterTimeZone(ctx context.Context) error {
+	_, err := p.tx.Exec(ctx, setTimeZone, p.spec.timeZone())
+	if isStatementFault(err) {
 		return &plan.Refusal{Cause: fmt.Sprintf("the warehouse knows no time zone %q", p.spec.TimeZone), Cure: "use a name such as Europe/Oslo"}
-	} else if err != nil {
-		return err
 	}
-	return p.tx.QueryRow(ctx, fixed("collation_default")).Scan(&p.types.defaultCollation)
+	return err
 }
 
 const setTimeZone = "SELECT set_config('TimeZone', $1, true)"

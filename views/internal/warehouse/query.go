@@ -2,15 +2,9 @@ package warehouse
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/data-sponge/datasponge/views/internal/plan"
 )
@@ -22,7 +16,9 @@ const (
 	valueOverhead = 24
 
 	defaultQueryRows    = 1000
+	maxQueryRows        = 1_000_000
 	defaultQueryTimeout = 30 * time.Second
+	maxQueryTimeout     = 15 * time.Minute
 )
 
 // Rows is the answer to a Query.
@@ -46,16 +42,20 @@ func (w *Warehouse) Query(ctx context.Context, sql string, limit int, timeout ti
 		return nil, err
 	}
 	limit, timeout = orDefaults(limit, timeout)
-	tx, err := w.querying.Begin(ctx)
-	if err != nil {
-		return nil, explain("query the views", err)
-	}
-	defer tx.Rollback(ctx)
-	rows, err := runQuery(ctx, tx, query, limit, timeout)
-	if hasCode(err, queryCanceled) && ctx.Err() == nil {
-		return nil, &plan.Refusal{Cause: fmt.Sprintf("the query took longer than %s", timeout), Cure: "narrow it, or run it on the warehouse itself"}
+	bounded, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	rows, err := w.query(bounded, query, limit, timeout)
+	if err != nil && ctx.Err() == nil && (bounded.Err() != nil || hasCode(err, queryCanceled)) {
+		return nil, refuseTime("the query", timeout, "narrow it, or run it on the warehouse itself")
 	}
 	return rows, explain("query the views", err)
+}
+
+func refuseTime(what string, timeout time.Duration, cure string) *plan.Refusal {
+	if timeout < maxQueryTimeout {
+		return &plan.Refusal{Cause: fmt.Sprintf("%s took longer than %s", what, timeout), Cure: "raise --timeout, or " + cure}
+	}
+	return &plan.Refusal{Cause: fmt.Sprintf("%s took longer than %s, the most that the server allows", what, timeout), Cure: cure}
 }
 
 func orDefaults(limit int, timeout time.Duration) (int, time.Duration) {
@@ -65,76 +65,95 @@ func orDefaults(limit int, timeout time.Duration) (int, time.Duration) {
 	if timeout <= 0 {
 		timeout = defaultQueryTimeout
 	}
-	return limit, timeout
+	return min(limit, maxQueryRows), min(timeout, maxQueryTimeout)
 }
 
-func setTimeout(setting string, timeout time.Duration) string {
-	return fmt.Sprintf("SET LOCAL %s = %d", setting, max(1, min(timeout, 24*time.Hour).Milliseconds()))
-}
-
-func runQuery(ctx context.Context, tx pgx.Tx, query *plan.Query, limit int, timeout time.Duration) (*Rows, error) {
-	if err := run(ctx, tx, setTimeout("statement_timeout", timeout)); err != nil {
-		return nil, err
-	}
-	columns, err := checkViews(ctx, tx, query, query.Refs())
+func (w *Warehouse) query(ctx context.Context, query *plan.Query, limit int, timeout time.Duration) (*Rows, error) {
+	p, err := newPlanner(ctx, w.querying, query, timeout)
 	if err != nil {
 		return nil, err
 	}
-	view, names := privateSchema+"."+scratchName(), naming{columns: columns, tidy: strings.NewReplacer()}
-	if probe, err := createProbe(ctx, tx, view, query, names); err != nil {
-		return nil, names.refuse(err, probe)
-	}
-	if _, err := (guard{query: query, schemas: []string{publicSchema, privateSchema}, allowVolatile: true}).check(ctx, tx, view); err != nil {
+	defer p.tx.Rollback(ctx)
+	if err := p.borrowViews(ctx, query.Refs()); err != nil {
 		return nil, err
 	}
-	return readRows(ctx, tx, query, names, limit)
-}
-
-// createProbe stores the query for a guard to read. The view has no columns, so the query's may be of any name and type.
-func createProbe(ctx context.Context, tx pgx.Tx, view string, query *plan.Query, names naming) (*plan.Rewritten, error) {
-	probe, err := query.Rewrite("CREATE VIEW "+view+" AS SELECT FROM (", ") AS query", names.renames)
+	// Without ledger tables there are no collations of ours to give up.
+	p.types.ignoreCollations = true
+	names, _, err := p.vet(ctx, true)
 	if err != nil {
 		return nil, err
 	}
-	return probe, run(ctx, tx, probe.SQL)
+	return p.readRows(ctx, names, limit)
 }
 
 // readRows runs a query that has passed its guard. A bare LIMIT around it keeps its order.
-func readRows(ctx context.Context, tx pgx.Tx, query *plan.Query, names naming, limit int) (*Rows, error) {
-	limited, err := query.Rewrite("SELECT * FROM (", fmt.Sprintf(") AS query LIMIT %d", uint64(limit)+1), names.renames)
+func (p *planner) readRows(ctx context.Context, names naming, limit int) (*Rows, error) {
+	limited, err := p.query.Rewrite("SELECT * FROM (", fmt.Sprintf(") AS query LIMIT %d", limit+1), names.renames)
 	if err != nil {
 		return nil, err
 	}
-	if err := run(ctx, tx, "SET TRANSACTION READ ONLY"); err != nil {
+	if err := run(ctx, p.tx, "SET TRANSACTION READ ONLY"); err != nil {
 		return nil, err
 	}
-	rows, err := describeRows(ctx, tx, limited.SQL)
-	if err == nil {
-		err = rows.read(ctx, tx.Conn().PgConn(), limited.SQL, limit)
-	}
+	fields, err := describeStatement(ctx, p.tx, limited.SQL)
 	if err != nil {
 		return nil, names.refuse(err, limited)
 	}
-	for i, column := range rows.Columns {
-		rows.Columns[i].Type = names.tidy.Replace(column.Type)
+	types, err := describeTypes(ctx, p.tx, fields)
+	if err != nil {
+		return nil, err
+	}
+	rows := &Rows{Values: [][]*string{}}
+	for i, field := range fields {
+		rows.Columns = append(rows.Columns, struct{ Name, Type string }{field.Name, names.tidy.Replace(types[i].SQL)})
+	}
+	answer, err := selectConfined[struct{ Cells []*string }](ctx, p.confined(), render("query_answer", map[string]any{
+		"Query": limited.SQL, "Columns": numbered("c", len(fields)), "RowOverhead": valueOverhead * (1 + len(fields)), "MaxBytes": MaxQueryBytes,
+	}), "cells text[]")
+	if err != nil {
+		return nil, names.refuse(err, limited)
+	}
+	for _, row := range answer {
+		if rows.Truncated = row.Cells == nil || len(rows.Values) == limit; rows.Truncated {
+			break
+		}
+		rows.Values = append(rows.Values, row.Cells)
 	}
 	return rows, nil
 }
 
-// checkViews returns the names of the columns that the query could mean.
-func checkViews(ctx context.Context, tx pgx.Tx, query *plan.Query, refs []plan.Ref) (columns []string, err error) {
-	type view struct {
-		Name    string
-		Columns []string
+type readableKey struct{}
+
+// WithViews hides from Query and Try the views whose names readable does not accept.
+func WithViews(ctx context.Context, readable func(name string) bool) context.Context {
+	return context.WithValue(ctx, readableKey{}, readable)
+}
+
+// A borrowedView is one that a query reads under another name, in the schema viewSchema.
+type borrowedView struct {
+	Name    string
+	Columns []string
+}
+
+func (p *planner) viewSchema() string { return p.scratch + "_views_" }
+
+// borrowViews lends the guest the views that the query names, which are then all that it can read.
+func (p *planner) borrowViews(ctx context.Context, refs []plan.Ref) error {
+	if len(refs) == 0 {
+		return nil
 	}
-	views, err := selectAll[view](ctx, tx, fixed("view_list"))
+	views, err := selectAll[borrowedView](ctx, p.tx, fixed("view_list"))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	names := mapped(views, func(v view) string { return v.Name })
+	if readable, limited := ctx.Value(readableKey{}).(func(string) bool); limited {
+		views = slices.DeleteFunc(views, func(v borrowedView) bool { return !readable(v.Name) })
+	}
+	names := mapped(views, func(v borrowedView) string { return v.Name })
+	statements := []string{p.guest.createSchema(p.viewSchema())}
 	for _, ref := range refs {
 		if ref.Source != publicSchema {
-			return nil, query.RefuseTable(ref, ref.String()+" is not a view", "read views.<name>, or create a view of this query")
+			return p.query.RefuseTable(ref, ref.String()+" is not a view", "read views.<name>, or create a view of this query")
 		}
 		i := slices.Index(names, ref.Table)
 		if i < 0 {
@@ -142,57 +161,10 @@ func checkViews(ctx context.Context, tx pgx.Tx, query *plan.Query, refs []plan.R
 			if len(names) > 0 {
 				cure = fmt.Sprintf("if it is not still loading, did you mean %s?", plan.Ref{Source: publicSchema, Table: plan.Nearest(ref.Table, names)})
 			}
-			return nil, query.RefuseTable(ref, "there is no view "+ref.String(), cure)
+			return p.query.RefuseTable(ref, "there is no view "+ref.String(), cure)
 		}
-		columns = append(columns, views[i].Columns...)
+		p.views = append(p.views, views[i])
+		statements = append(statements, p.guest.lend(publicSchema+"."+quote(ref.Table), p.viewSchema()+"."+quote(ref.Table))...)
 	}
-	return columns, nil
-}
-
-func describeRows(ctx context.Context, tx pgx.Tx, sql string) (*Rows, error) {
-	fields, err := describeStatement(ctx, tx, sql)
-	if err != nil {
-		return nil, err
-	}
-	types, err := describeTypes(ctx, tx, fields)
-	if err != nil {
-		return nil, err
-	}
-	rows := &Rows{Values: [][]*string{}}
-	for i, field := range fields {
-		rows.Columns = append(rows.Columns, struct{ Name, Type string }{field.Name, types[i].SQL})
-	}
-	return rows, nil
-}
-
-func (r *Rows) read(ctx context.Context, conn *pgconn.PgConn, sql string, limit int) error {
-	// Cancelling drops the connection, which is the only way not to receive the rest of a huge answer.
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	reader := conn.ExecParams(ctx, sql, nil, nil, nil, nil)
-	size := 0
-	for reader.NextRow() {
-		row := make([]*string, len(reader.Values()))
-		size += valueOverhead
-		for i, value := range reader.Values() {
-			if size += len(value) + valueOverhead; value != nil {
-				row[i] = new(string(value))
-			}
-		}
-		if size > MaxQueryBytes {
-			r.Truncated = true
-			cancel()
-			_, _ = reader.Close() // its error is the cancellation
-			return nil
-		}
-		if r.Truncated = len(r.Values) == limit; !r.Truncated {
-			r.Values = append(r.Values, row)
-		}
-	}
-	_, err := reader.Close()
-	if tooLong := (*pgproto3.ExceededMaxBodyLenErr)(nil); errors.As(err, &tooLong) {
-		r.Truncated = true
-		return nil
-	}
-	return err
+	return run(ctx, p.tx, statements...)
 }

@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 )
@@ -10,14 +11,14 @@ import (
 // If the data makes that fail, the result stays as it was and the failure is noted.
 func (a *applier) recompute(ctx context.Context) error {
 	started := time.Now()
-	err := run(ctx, a.tx, fixed("planner_trust_cache"))
+	err := a.beginFull(ctx)
 	if err != nil {
 		return err
 	}
 	if a.prog.wantedFromState != "" {
 		err = attempt(ctx, a.tx, func() error {
 			for _, table := range a.prog.state {
-				if err := table.refill(ctx, a.tx); err != nil {
+				if err := table.refill(ctx, a.confined); err != nil {
 					return err
 				}
 			}
@@ -41,7 +42,10 @@ func (a *applier) recompute(ctx context.Context) error {
 // and is wasted if the next batch is like this one.
 func (a *applier) recomputeResult(ctx context.Context) error {
 	started := time.Now()
-	err := try(ctx, a.tx, append([]string{fixed("planner_trust_cache")}, a.prog.answerAlone()...)...)
+	if err := a.beginFull(ctx); err != nil {
+		return err
+	}
+	err := try(ctx, a.confined, a.prog.answerAlone()...)
 	if a.progress.InStep = false; err != nil {
 		a.progress.Behind = 0
 		return a.noteFailure(err)
@@ -51,6 +55,16 @@ func (a *applier) recomputeResult(ctx context.Context) error {
 	return nil
 }
 
+// beginFull finds out at once if someone has locked the result. From then on there is work to lose, and autovacuum
+// may have to give way, so locks are waited for.
+func (a *applier) beginFull(ctx context.Context) error {
+	statements := []string{patient, fixed("planner_trust_cache")}
+	if a.loaded && !a.failed {
+		statements = append([]string{"LOCK " + a.prog.result.Table + " IN ROW EXCLUSIVE MODE"}, statements...)
+	}
+	return run(ctx, a.tx, statements...)
+}
+
 // noteFailure returns the errors that are not the data's or a reader's doing.
 func (a *applier) noteFailure(err error) error {
 	switch {
@@ -58,7 +72,9 @@ func (a *applier) noteFailure(err error) error {
 		return err
 	case hasCode(err, dependentObjects):
 		a.result.Failure = fmt.Sprintf("the result's columns have changed, and Postgres %s; drop that, and create it again once the view has caught up", describe(serverError(err)))
-	case hasCode(err, lockNotAvailable):
+	case hasCode(err, queryCanceled):
+		a.result.Failure = fmt.Sprintf("the query was cut short (%s), and may run for %s; %s", serverError(err).Message, a.timeLimit, timeLimitCure)
+	case errors.Is(err, errReaderInTheWay):
 		a.result.Failure = "the result's columns have changed, and a reader's open transaction is in the way; end it"
 	case isStatementFault(err):
 		a.result.Failure = fmt.Sprintf("the query fails on the present data: %s; correct the data, or create a version that allows for it", describe(serverError(err)))
@@ -70,7 +86,7 @@ func (a *applier) noteFailure(err error) error {
 
 func (a *applier) writeResult(ctx context.Context, wanted string) error {
 	if a.loaded && !a.failed {
-		return run(ctx, a.tx, a.prog.reconcile(wanted))
+		return run(ctx, a.confined, a.prog.reconcile(wanted))
 	}
-	return publish(ctx, a.tx, a.plan, wanted)
+	return publish(ctx, a.confined, a.plan, wanted)
 }

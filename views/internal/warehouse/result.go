@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -21,28 +22,35 @@ func storedList(columns []string) string {
 	return commas(mapped(columns, func(name string) string { return quote(storedName(name)) }))
 }
 
+var errReaderInTheWay = errors.New("a reader holds a view whose columns must change")
+
 // publish creates the result, or brings a live one to the plan's columns and the wanted rows.
 // It takes no lock that a reader could hold unless the columns have changed.
-func publish(ctx context.Context, tx pgx.Tx, p *Plan, wanted string) error {
-	prog := p.program
+func publish(ctx context.Context, writer confined, p *Plan, wanted string) error {
+	prog, tx := p.program, writer.Tx
 	stored, err := selectAll[Column](ctx, tx, fixed("column_list"), prog.result.Table)
 	if err != nil {
 		return err
 	}
 	fresh := len(stored) == 0
 	if fresh {
-		if err := run(ctx, tx, prog.createResult(p.Columns), "INSERT INTO "+prog.result.Table+"\n"+wanted); err != nil {
+		if err := run(ctx, tx, prog.createResult(p.Columns), writer.role.grant("SELECT, INSERT, UPDATE, DELETE", prog.result.Table)); err != nil {
+			return err
+		}
+		if err := run(ctx, writer, "INSERT INTO "+prog.result.Table+"\n"+wanted); err != nil {
 			return err
 		}
 		if stored, err = selectAll[Column](ctx, tx, fixed("column_list"), prog.result.Table); err != nil {
 			return err
 		}
 	}
-	if err := reshape(ctx, tx, p, stored); err != nil {
+	if err := reshape(ctx, tx, p, stored); hasCode(err, lockNotAvailable) {
+		return errReaderInTheWay
+	} else if err != nil {
 		return err
 	}
 	if !fresh {
-		if err := run(ctx, tx, prog.reconcile(wanted)); err != nil {
+		if err := run(ctx, writer, prog.reconcile(wanted)); err != nil {
 			return err
 		}
 	}

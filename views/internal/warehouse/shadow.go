@@ -51,7 +51,7 @@ func (p *planner) createShadowsOf(ctx context.Context, refs []plan.Ref, tables m
 				p.named = append(p.named, nameType(ref, column.Type.Name, local))
 			}
 		}
-		if err := run(ctx, p.tx, "CREATE SCHEMA "+s.schema, s.definition(table.Key)); err != nil {
+		if err := run(ctx, p.tx, p.guest.createSchema(s.schema), s.definition(table.Key), "ALTER TABLE "+s.qualified()+" OWNER TO "+p.guest.spelled()); err != nil {
 			return err
 		}
 		p.shadows = append(p.shadows, s)
@@ -104,6 +104,9 @@ func (p *planner) naming(ctx context.Context) (naming, error) {
 		if len(name) == 1 && slices.Contains(builtIn, name[0]) {
 			return "", nil
 		}
+		if len(name) == 2 && name[0] == publicSchema && slices.ContainsFunc(p.views, func(v borrowedView) bool { return v.Name == name[1] }) {
+			return p.viewSchema() + "." + quote(name[1]), nil
+		}
 		return findType(p.named, name, tables)
 	}}
 	var columns, tidy []string
@@ -112,6 +115,11 @@ func (p *planner) naming(ctx context.Context) (naming, error) {
 		columns = append(columns, mapped(s.fields, func(f field) string { return f.name })...)
 		tidy = append(tidy, s.schema, s.ref.Source)
 	}
+	for _, view := range p.views {
+		renames.Schemas[plan.Ref{Source: publicSchema, Table: view.Name}] = p.viewSchema()
+		columns = append(columns, view.Columns...)
+	}
+	tidy = append(tidy, p.viewSchema(), publicSchema)
 	for _, named := range p.named {
 		tidy = append(tidy, named.local.element, named.name)
 	}
@@ -119,11 +127,7 @@ func (p *planner) naming(ctx context.Context) (naming, error) {
 }
 
 // createView has Postgres resolve the query over the shadows, and notes the result's columns.
-func (p *planner) createView(ctx context.Context, view string, result *Plan) error {
-	spelling, err := p.naming(ctx)
-	if err != nil {
-		return err
-	}
+func (p *planner) createView(ctx context.Context, view string, spelling naming, result *Plan) error {
 	query, err := p.query.Rewrite("", "", spelling.renames)
 	if err != nil {
 		return err

@@ -97,9 +97,3 @@ func lock(ctx context.Context, tx pgx.Tx, subject string) error {
 	_, err := tx.Exec(ctx, lockExclusive, lockKey(subject))
 	return err
 }
-
-// impatient bounds the wait for a lock that readers hold, since new readers queue behind it.
-const (
-	impatient = "SET LOCAL lock_timeout = '2s'"
-	patient   = "SET LOCAL lock_timeout = 0"
-)

@@ -27,11 +27,13 @@ func (w *Warehouse) Stage(ctx context.Context, p *Plan, generation int64, batch 
 		err = batch.check(from, to)
 	}
 	if err == nil {
-		err = pgx.BeginFunc(ctx, w.staging, func(tx pgx.Tx) error {
-			if err := advanceStaged(ctx, tx, p, generation, from, to); err != nil {
-				return err
-			}
-			return copyBatch(ctx, tx, p.program.inputs, batch)
+		err = w.outwaitLocks(ctx, "stage "+p.program.objects.versionedName(), func() error {
+			return pgx.BeginFunc(ctx, w.staging, func(tx pgx.Tx) error {
+				if err := advanceStaged(ctx, tx, p, generation, from, to); err != nil {
+					return blameOtherOwner(err)
+				}
+				return copyBatch(ctx, tx, p.program.inputs, batch)
+			})
 		})
 	}
 	if isMissing(err) {
@@ -45,6 +47,7 @@ func advanceStaged(ctx context.Context, tx pgx.Tx, p *Plan, generation int64, fr
 	var locked, current bool
 	var advanced int
 	var batch pgx.Batch
+	batch.Queue(setLimits, milliseconds(statementLimit), milliseconds(briefLockLimit))
 	// Only a Reset or a Drop can be in the way, and it may itself be waiting for a long load.
 	// Queueing behind it would tie up the connections that every other view stages through.
 	batch.Queue("SELECT pg_try_advisory_xact_lock_shared($1)", lockKey(p.program.objects.lockSubject())).

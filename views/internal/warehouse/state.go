@@ -77,11 +77,13 @@ func readState(ctx context.Context, db querier, spec Spec) (*State, error) {
 func (w *Warehouse) Reset(ctx context.Context, p *Plan, label []byte) (*State, error) {
 	state := &State{Fingerprint: p.Fingerprint, Label: label, Staged: Offsets{}, Applied: Offsets{}}
 	o := p.program.objects
+	ctx, t, leave := w.turnIn(ctx)
+	defer leave()
 	err := w.healing(ctx, func() error {
 		// This waits for an Apply in progress, which must not tie up a control connection.
-		return pgx.BeginFunc(ctx, w.applying, func(tx pgx.Tx) error {
+		return t.transact(ctx, "reset "+o.versionedName(), func(ctx context.Context, tx pgx.Tx) error {
 			if err := lock(ctx, tx, o.lockSubject()); err != nil {
-				return err
+				return blameOtherOwner(err)
 			}
 			if err := dropPredecessor(ctx, tx, p.Spec); err != nil {
 				return err

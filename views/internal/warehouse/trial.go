@@ -31,14 +31,13 @@ func (w *Warehouse) Try(ctx context.Context, query *plan.Query, ledger Ledger, l
 	var rows *Rows
 	tables, err := ledger.Tables(bounded)
 	tryWith := func(ignoreCollations bool) error {
-		tx, err := w.trying.Begin(bounded)
+		p, err := newPlanner(bounded, w.trying, query, timeout)
 		if err != nil {
 			return err
 		}
-		defer tx.Rollback(bounded)
-		t := trial{planner: &planner{tx: tx, query: query, scratch: scratchName()}, ledger: ledger}
-		t.types = typeMaker{tx: tx, ignoreCollations: ignoreCollations, scratch: t.scratch, made: map[string]string{}}
-		rows, err = t.answer(bounded, tables, limit, timeout)
+		defer p.tx.Rollback(bounded)
+		p.types.ignoreCollations, p.types.scratch = ignoreCollations, p.scratch
+		rows, err = (&trial{planner: p, ledger: ledger}).answer(bounded, tables, limit)
 		return err
 	}
 	if err == nil {
@@ -48,10 +47,7 @@ func (w *Warehouse) Try(ctx context.Context, query *plan.Query, ledger Ledger, l
 		err = tryWith(true)
 	}
 	if err != nil && ctx.Err() == nil && (bounded.Err() != nil || hasCode(err, queryCanceled)) {
-		return nil, &plan.Refusal{
-			Cause: fmt.Sprintf("reading the ledger and running the query took longer than %s", timeout),
-			Cure:  "raise --timeout, or create a view of it",
-		}
+		return nil, refuseTime("reading the ledger and running the query", timeout, "create a view of it")
 	}
 	return rows, explain("try the query", err)
 }
@@ -63,34 +59,25 @@ type trial struct {
 	result Plan
 }
 
-func (t *trial) answer(ctx context.Context, tables map[plan.Ref]schemas.Table, limit int, timeout time.Duration) (*Rows, error) {
-	if err := t.begin(ctx); err != nil {
-		return nil, err
-	}
-	// These end the transaction even if this node freezes.
-	if err := run(ctx, t.tx, setTimeout("statement_timeout", timeout), setTimeout("idle_in_transaction_session_timeout", timeout+time.Second)); err != nil {
-		return nil, err
-	}
+func (t *trial) answer(ctx context.Context, tables map[plan.Ref]schemas.Table, limit int) (*Rows, error) {
 	isView := func(ref plan.Ref) bool { return ref.Source == publicSchema }
-	viewColumns, err := checkViews(ctx, t.tx, t.query, slices.DeleteFunc(t.query.Refs(), func(ref plan.Ref) bool { return !isView(ref) }))
-	if err != nil {
+	if err := t.borrowViews(ctx, slices.DeleteFunc(t.query.Refs(), func(ref plan.Ref) bool { return !isView(ref) })); err != nil {
 		return nil, err
 	}
 	if err := t.createShadowsOf(ctx, slices.DeleteFunc(t.query.Refs(), isView), tables, &t.result); err != nil {
 		return nil, err
 	}
-	names, err := t.naming(ctx)
+	names, _, err := t.vet(ctx, true)
 	if err != nil {
 		return nil, err
 	}
-	names.columns = append(names.columns, viewColumns...)
-	if err := t.check(ctx, names); err != nil {
+	if err := t.noteColumns(ctx); err != nil {
 		return nil, err
 	}
 	if err := t.load(ctx); err != nil {
 		return nil, err
 	}
-	rows, err := readRows(ctx, t.tx, t.query, names, limit)
+	rows, err := t.readRows(ctx, names, limit)
 	if err != nil {
 		return nil, err
 	}
@@ -98,27 +85,13 @@ func (t *trial) answer(ctx context.Context, tables map[plan.Ref]schemas.Table, l
 	return rows, nil
 }
 
-// check guards the query and notes the columns that it uses. It leaves the shadows as they were.
-func (t *trial) check(ctx context.Context, names naming) error {
+// noteColumns finds those that the query uses. It leaves the shadows as they were.
+func (t *trial) noteColumns(ctx context.Context) error {
 	savepoint, err := t.tx.Begin(ctx)
 	if err != nil {
 		return err
 	}
-	view := t.scratch + ".query"
-	schemaNames := append(mapped(t.shadows, func(s *shadow) string { return s.schema }), t.scratch, publicSchema, privateSchema)
-	probe, err := createProbe(ctx, t.tx, view, t.query, names)
-	if hasCode(err, collationMismatch, unknownCollation) && !t.types.ignoreCollations {
-		return errMixedCollations
-	} else if err != nil {
-		return names.refuse(err, probe)
-	}
-	found, err := guard{query: t.query, schemas: schemaNames, allowVolatile: true}.check(ctx, t.tx, view)
-	if err != nil {
-		return err
-	}
-	if found.mixesCollations && !t.types.ignoreCollations {
-		return errMixedCollations
-	}
+	view := t.probe()
 	sql, err := t.printView(ctx, view)
 	if err != nil {
 		return err
@@ -133,7 +106,10 @@ func (t *trial) check(ctx context.Context, names naming) error {
 	for _, s := range t.shadows {
 		s.table = s.ref.Table
 	}
-	return savepoint.Rollback(ctx)
+	if err := savepoint.Rollback(ctx); err != nil {
+		return err
+	}
+	return run(ctx, t.tx, "DROP VIEW "+view)
 }
 
 func (t *trial) load(ctx context.Context) error {

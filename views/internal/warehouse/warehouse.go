@@ -43,10 +43,13 @@ const (
 type Warehouse struct {
 	// Predecessors, if it is set before Setup, names the lakes whose warehouse ours may take over.
 	Predecessors func() []string
+	// TimeLimit, if it is set before any work, replaces DefaultTimeLimit.
+	TimeLimit time.Duration
 
 	control, staging, applying, querying, trying *pgxpool.Pool
 
 	quick, slow, loads, plans lane
+	*schedule
 
 	lake atomic.Pointer[string] // once Setup has succeeded
 
@@ -61,7 +64,8 @@ func Open(ctx context.Context, url string, node *Node) (*Warehouse, error) {
 		return nil, err
 	}
 	w := &Warehouse{
-		quick: make(lane, concurrentBatches), slow: make(lane, concurrentReruns), loads: make(lane, concurrentLoads), plans: make(lane, concurrentPlans),
+		schedule: newSchedule(),
+		quick:    make(lane, concurrentBatches), slow: make(lane, concurrentReruns), loads: make(lane, concurrentLoads), plans: make(lane, concurrentPlans),
 	}
 	// Where one connection is dead, the idle ones are likely to be, and each would cost its next user the same wait.
 	guard := &sentry{node: node, config: config.ConnConfig.Copy(), onCut: w.Reconnect}

@@ -22,8 +22,9 @@ SET quote_all_identifiers = off;
 -- Each statement must see what was committed while the one before it waited for a lock.
 SET default_transaction_isolation = 'read committed';
 SET default_transaction_read_only = off;
-SET statement_timeout = 0;
-SET lock_timeout = 0;
+-- These are statementLimit and lockLimit. Work that may take longer raises them for its transaction.
+SET statement_timeout = '1min';
+SET lock_timeout = '10s';
 -- A frozen node must not keep its successor waiting for ever.
 SET idle_in_transaction_session_timeout = '1min';
 SET client_min_messages = error;
