@@ -30,51 +30,53 @@ func FuzzParse(f *testing.F) {
 	for _, seed := range fuzzSeeds {
 		f.Add(seed)
 	}
-	f.Fuzz(func(t *testing.T, sql string) {
-		var refusal *Refusal
-		query, err := Parse(sql)
-		if err != nil {
-			require.ErrorAs(t, err, &refusal)
-			return
-		}
-		renames := Renames{Schemas: map[Ref]string{}, Type: func(name []string, _ []Ref) (string, *Refusal) {
-			if name[len(name)-1] == "mood" {
-				return "private.mood", nil
-			}
-			return "", nil
-		}}
-		for _, ref := range query.Refs() {
-			renames.Schemas[ref] = "moved"
-		}
-		rewritten, err := query.Rewrite("SELECT FROM (", ") AS query", renames)
-		require.NoError(t, err)
-		for position := range len(rewritten.SQL) + 2 {
-			require.NotNil(t, rewritten.Refuse(position, "cause", "cure"))
-		}
-		if wrapped, err := Parse(rewritten.SQL); !isOverLimit(err) {
-			require.NoError(t, err, rewritten.SQL)
-			want := skeleton(query)
-			want[1]++
-			require.Equal(t, want, skeleton(wrapped), rewritten.SQL)
-			for _, ref := range wrapped.Refs() {
-				require.Equal(t, "moved", ref.Source, rewritten.SQL)
-			}
-		}
+	f.Fuzz(checkText)
+}
 
-		inlined, err := query.Inline(map[string]string{"v": "TABLE s.beneath"})
-		if err != nil {
-			require.ErrorAs(t, err, &refusal)
-			return
+func checkText(t *testing.T, sql string) {
+	var refusal *Refusal
+	query, err := Parse(sql)
+	if err != nil {
+		require.ErrorAs(t, err, &refusal)
+		return
+	}
+	renames := Renames{Schemas: map[Ref]string{}, Type: func(name []string, _ []Ref) (string, *Refusal) {
+		if name[len(name)-1] == "mood" {
+			return "private.mood", nil
 		}
-		if whole, err := Parse(inlined.SQL); !isOverLimit(err) {
-			require.NoError(t, err, inlined.SQL)
-			require.Len(t, whole.tables, len(query.tables), inlined.SQL)
-			require.NotContains(t, whole.Refs(), Ref{Views, "v"}, inlined.SQL)
-			for _, ref := range whole.Refs() {
-				require.Error(t, inlined.Trace(whole.RefuseTable(ref, "cause", "cure")))
-			}
+		return "", nil
+	}}
+	for _, ref := range query.Refs() {
+		renames.Schemas[ref] = "moved"
+	}
+	rewritten, err := query.Rewrite("SELECT FROM (", ") AS query", renames)
+	require.NoError(t, err)
+	for position := range len(rewritten.SQL) + 2 {
+		require.NotNil(t, rewritten.Refuse(position, "cause", "cure"))
+	}
+	if wrapped, err := Parse(rewritten.SQL); !isOverLimit(err) {
+		require.NoError(t, err, rewritten.SQL)
+		want := skeleton(query)
+		want[1]++
+		require.Equal(t, want, skeleton(wrapped), rewritten.SQL)
+		for _, ref := range wrapped.Refs() {
+			require.Equal(t, "moved", ref.Source, rewritten.SQL)
 		}
-	})
+	}
+
+	inlined, err := query.Inline(map[string]string{"v": "TABLE s.beneath"})
+	if err != nil {
+		require.ErrorAs(t, err, &refusal)
+		return
+	}
+	if whole, err := Parse(inlined.SQL); !isOverLimit(err) {
+		require.NoError(t, err, inlined.SQL)
+		require.Len(t, whole.tables, len(query.tables), inlined.SQL)
+		require.NotContains(t, whole.Refs(), Ref{Views, "v"}, inlined.SQL)
+		for _, ref := range whole.Refs() {
+			require.Error(t, inlined.Trace(whole.RefuseTable(ref, "cause", "cure")))
+		}
+	}
 }
 
 func isOverLimit(err error) bool {
@@ -116,30 +118,32 @@ func FuzzSplit(f *testing.F) {
 	for _, seed := range fuzzSeeds {
 		f.Add(seed)
 	}
-	f.Fuzz(func(t *testing.T, sql string) {
-		query, err := Parse(sql)
-		if err != nil {
+	f.Fuzz(checkSplit)
+}
+
+func checkSplit(t *testing.T, sql string) {
+	query, err := Parse(sql)
+	if err != nil {
+		return
+	}
+	for _, ref := range query.Refs() {
+		if ref != (Ref{"s", "t"}) && ref != (Ref{"s", "u"}) {
 			return
 		}
-		for _, ref := range query.Refs() {
-			if ref != (Ref{"s", "t"}) && ref != (Ref{"s", "u"}) {
-				return
-			}
+	}
+	resolved, err := Resolve(sql)
+	require.NoError(t, err)
+	if delta, err := resolved.Derive(fuzzCatalog); err == nil {
+		require.Len(t, delta.Terms, len(fuzzCatalog.Inputs))
+	}
+	for _, split := range []func(Catalog, Builder) ([]*Stage, error){resolved.Split, resolved.SplitBelowClock} {
+		if stages, err := split(fuzzCatalog, &namingBuilder{}); err != nil {
+			require.ErrorAs(t, err, new(*Obstacle))
+		} else {
+			require.LessOrEqual(t, len(stages), maxStages)
 		}
-		resolved, err := Resolve(sql)
-		require.NoError(t, err)
-		if delta, err := resolved.Derive(fuzzCatalog); err == nil {
-			require.Len(t, delta.Terms, len(fuzzCatalog.Inputs))
-		}
-		for _, split := range []func(Catalog, Builder) ([]*Stage, error){resolved.Split, resolved.SplitBelowClock} {
-			if stages, err := split(fuzzCatalog, &namingBuilder{}); err != nil {
-				require.ErrorAs(t, err, new(*Obstacle))
-			} else {
-				require.LessOrEqual(t, len(stages), maxStages)
-			}
-		}
-		for _, kind := range []string{Ties, Order, Rounding} {
-			resolved.Vary(fuzzCatalog, Variation{Kind: kind, Nudge: "s.nudge"})
-		}
-	})
+	}
+	for _, kind := range []string{Ties, Order, Rounding} {
+		resolved.Vary(fuzzCatalog, Variation{Kind: kind, Nudge: "s.nudge"})
+	}
 }

@@ -157,8 +157,14 @@ func (v *varier) breakWindowTies(s *pg.SelectStmt) {
 
 // spelledOut returns a copy of a window that refers to no named one.
 func spelledOut(over *pg.WindowDef, s *pg.SelectStmt) *pg.WindowDef {
+	// A window can only build on one before it.
+	earlier := s.WindowClause
 	named := func(name string) *pg.WindowDef {
-		i := slices.IndexFunc(s.WindowClause, func(window *pg.Node) bool { return window.GetWindowDef().Name == name })
+		i := slices.IndexFunc(earlier, func(window *pg.Node) bool { return window.GetWindowDef().Name == name })
+		if i < 0 {
+			return &pg.WindowDef{}
+		}
+		earlier = earlier[:i]
 		return proto.CloneOf(s.WindowClause[i].GetWindowDef())
 	}
 	if over = proto.CloneOf(over); over.Name != "" {

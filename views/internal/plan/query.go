@@ -60,7 +60,7 @@ func Parse(sql string) (*Query, error) {
 	if err != nil {
 		return nil, refuseSyntax(sql, err)
 	}
-	query := &Query{text: sql, tokens: slices.DeleteFunc(scanned.Tokens, isComment)}
+	query := &Query{text: sql, tokens: joinEscapes(slices.DeleteFunc(scanned.Tokens, isComment))}
 	if runsTooDeep(query.tokens) {
 		return nil, refuseDepth()
 	}
@@ -167,6 +167,18 @@ func (q *Query) spellCanonically() string {
 
 func isComment(token *pg.ScanToken) bool {
 	return token.Token == pg.Token_SQL_COMMENT || token.Token == pg.Token_C_COMMENT
+}
+
+// joinEscapes makes one token of U&"a" UESCAPE '!', so that each part of a dotted name is one.
+func joinEscapes(tokens []*pg.ScanToken) (joined []*pg.ScanToken) {
+	for i := 0; i < len(tokens); i++ {
+		joined = append(joined, tokens[i])
+		if tokens[i].Token == pg.Token_UIDENT && i+2 < len(tokens) && tokens[i+1].Token == pg.Token_UESCAPE {
+			tokens[i].End = tokens[i+2].End
+			i += 2
+		}
+	}
+	return joined
 }
 
 // runsTooDeep spots a chain such as 1+1+1+... before the parser, which is recursive C, sees it.
