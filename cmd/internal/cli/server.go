@@ -37,6 +37,7 @@ func (f *serverFlags) addTo(c *cobra.Command, folder string) {
 	flags.DurationVar(&f.Lake.Settings.CompactionLag, "compaction-lag", 0, "how long every change stays readable, for a new lake (default 168h)")
 	flags.DurationVar(&f.Lake.Settings.TombstoneRetention, "tombstone-retention", 0, "how long a delete stays readable, for a new lake (default 720h)")
 	flags.DurationVar(&f.VerifyEvery, "verify-every", 0, "verify each table and view this often, such as 24h (default never)")
+	flags.DurationVar(&f.ViewTimeout, "view-timeout", 0, "longest that one statement of a view's load, batch, index, verify or diff may run (default 1h)")
 	flags.StringVar(&f.logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
 	c.Long += "\n\nEach flag has a variable, such as DATASPONGE_WAREHOUSE for --warehouse. DATASPONGE_TOKEN is the admin\n" +
@@ -61,6 +62,9 @@ func (f *serverFlags) start() (*node.Node, *slog.Logger, error) {
 	}
 	if f.VerifyEvery != 0 && f.VerifyEvery < time.Second {
 		return nil, nil, usage("--verify-every must be a second or more; write it like 24h")
+	}
+	if f.ViewTimeout != 0 && f.ViewTimeout < time.Second {
+		return nil, nil, usage("--view-timeout must be a second or more; write it like 3h")
 	}
 	logger, err := newLogger(f.logLevel, f.logFormat)
 	if err != nil {

@@ -44,6 +44,8 @@ type Config struct {
 	Extensions
 	// VerifyEvery is how often each table and view is verified, or 0 for never.
 	VerifyEvery time.Duration
+	// ViewTimeout bounds each statement of a view's load or batch, or is 0 for the default.
+	ViewTimeout time.Duration
 	// Warnings are shown in every status.
 	Warnings []string
 	// Ready, if set, is called once the API answers.
@@ -97,6 +99,7 @@ func (n *Node) run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer service.Views.Close()
+	service.Views.SetTimeLimit(config.ViewTimeout)
 	if err := service.Views.AddProcessors(ctx, filepath.Join(config.Dir, "processors"), config.Processors...); err != nil {
 		return err
 	}
