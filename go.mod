@@ -2,6 +2,8 @@ module github.com/data-sponge/datasponge
 
 go 1.26.8
 
+toolchain go1.26.10
+
 require (
 	github.com/IBM/sarama v1.62.0
 	github.com/RoaringBitmap/roaring/v2 v2.33.3
