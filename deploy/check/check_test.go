@@ -1,6 +1,9 @@
 package check
 
 import (
+	"encoding/json"
+	"errors"
+	"fmt"
 	"os"
 	"testing"
 
@@ -38,7 +41,32 @@ func TestDashboard(t *testing.T) {
 	require.NoError(t, err)
 	plugins.RegisterDefaultPlugins()
 	var board dashboard.Dashboard
-	require.NoError(t, board.UnmarshalJSONStrict(content))
+	require.NoError(t, json.Unmarshal(content, &board))
 	require.NoError(t, board.Validate())
 	require.NotEmpty(t, board.Panels)
+
+	// UnmarshalJSONStrict returns an error for every input, so an unknown field shows by being lost.
+	understood, err := json.Marshal(board)
+	require.NoError(t, err)
+	var given, kept any
+	require.NoError(t, errors.Join(json.Unmarshal(content, &given), json.Unmarshal(understood, &kept)))
+	requireKept(t, "dashboard", given, kept)
+}
+
+func requireKept(t *testing.T, path string, given, kept any) {
+	switch given := given.(type) {
+	case map[string]any:
+		fields, _ := kept.(map[string]any)
+		for name, value := range given {
+			requireKept(t, path+"."+name, value, fields[name])
+		}
+	case []any:
+		items, _ := kept.([]any)
+		require.Len(t, items, len(given), path)
+		for i := range given {
+			requireKept(t, fmt.Sprintf("%s[%d]", path, i), given[i], items[i])
+		}
+	default:
+		require.Equal(t, given, kept, path)
+	}
 }

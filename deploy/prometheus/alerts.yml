@@ -28,6 +28,14 @@ groups:
           summary: Node {{ $labels.instance }} is no member of the lake.
           description: Check its log and its route to Kafka.
 
+      - alert: DataSpongeNodeMisconfigured
+        expr: max by (job) (datasponge_node_warnings) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A node cannot run some jobs, or its settings differ from another's.
+          description: Run datasponge status.
+
       - alert: DataSpongeNoSpareNode
         expr: max by (job) (datasponge_nodes) < 2
         for: 15m

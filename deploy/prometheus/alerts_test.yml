@@ -101,6 +101,8 @@ tests:
       - {series: 'datasponge_archive_held{job="datasponge", instance="b"}', values: 1x60}
       - {series: 'datasponge_topic_warnings{job="datasponge", instance="a"}', values: 2x60}
       - {series: 'datasponge_topic_warnings{job="datasponge", instance="b"}', values: 2x60}
+      - {series: 'datasponge_node_warnings{job="datasponge", instance="a"}', values: 1x60}
+      - {series: 'datasponge_node_warnings{job="datasponge", instance="b"}', values: 1x60}
       - {series: 'datasponge_verify_failed{job="datasponge", instance="a", subject="shop.orders"}', values: 1x60}
       - {series: 'datasponge_verify_failed{job="datasponge", instance="b", subject="shop.orders"}', values: 1x60}
     promql_expr_test:
@@ -114,6 +116,7 @@ tests:
           - {value: 1, labels: 'ALERTS{alertname="DataSpongeViewHeld", alertstate="firing", severity="critical", job="datasponge", view="sales_v1"}'}
           - {value: 1, labels: 'ALERTS{alertname="DataSpongeArchiveHeld", alertstate="firing", severity="critical", job="datasponge"}'}
           - {value: 1, labels: 'ALERTS{alertname="DataSpongeTopicsAtRisk", alertstate="firing", severity="warning", job="datasponge"}'}
+          - {value: 1, labels: 'ALERTS{alertname="DataSpongeNodeMisconfigured", alertstate="firing", severity="warning", job="datasponge"}'}
           - {value: 1, labels: 'ALERTS{alertname="DataSpongeVerifyFailed", alertstate="firing", severity="warning", job="datasponge", subject="shop.orders"}'}
 
   - name: gauges are not added over nodes
