@@ -113,10 +113,11 @@ func (c *cursor) bytes() []byte { return c.take(c.long()) }
 type scanner struct {
 	cursor
 	File
-	bucket  *Bucket
-	blocks  cursor
-	left    int64
-	inflate io.ReadCloser
+	bucket *Bucket
+	blocks cursor
+	// left counts the records to come in this block, and read those so far in the file.
+	left, read int64
+	inflate    io.ReadCloser
 }
 
 func (b *Bucket) scan(ctx context.Context, file File) (*scanner, error) {
@@ -139,6 +140,10 @@ func (b *Bucket) scan(ctx context.Context, file File) (*scanner, error) {
 }
 
 func (s *scanner) more() bool {
+	// A count that is too low would otherwise lose records without a word.
+	if s.left == 0 && (len(s.rest) > 0 || len(s.blocks.rest) == 0 && s.read != s.Records) {
+		s.bad = true
+	}
 	if s.left == 0 && len(s.blocks.rest) > 0 && s.err() == nil {
 		s.left = s.blocks.long()
 		block := bytes.NewBuffer(make([]byte, 0, blockBytes+4096))
@@ -150,7 +155,7 @@ func (s *scanner) more() bool {
 	if s.left <= 0 || s.err() != nil {
 		return false
 	}
-	s.left--
+	s.left, s.read = s.left-1, s.read+1
 	return true
 }
 

@@ -174,5 +174,10 @@ func (b *Bucket) checkLink(state State, next Manifest) error {
 	if next.Number != state.Number+1 || next.Previous != state.Checksum {
 		return b.damaged(manifestKey(state.Number+1), "does not follow the manifest before it")
 	}
+	for _, batch := range next.Sources {
+		if batch == nil {
+			return b.damaged(manifestKey(next.Number), "is no manifest that Data Sponge wrote")
+		}
+	}
 	return nil
 }
