@@ -1,0 +1,27 @@
+package graph
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// Parts come back as they were, nil apart from empty, so distinct parts never pack alike.
+func FuzzPack(f *testing.F) {
+	f.Add([]byte("key"), []byte{})
+	f.Add(pack(nil, []byte("a"), nil), []byte{0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 1})
+	f.Fuzz(func(t *testing.T, a, b []byte) {
+		parts := [][]byte{a, nil, b}
+		unpacked, err := unpack(pack(nil, parts...), len(parts))
+		require.NoError(t, err)
+		require.Equal(t, parts, unpacked)
+
+		for _, damaged := range parts {
+			if found, err := unpack(damaged, 2); err == nil {
+				require.LessOrEqual(t, len(pack(nil, found...)), len(damaged))
+			} else {
+				require.ErrorIs(t, err, errDamaged)
+			}
+		}
+	})
+}
