@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/data-sponge/datasponge/cmd/internal/laketest"
 )
@@ -21,6 +23,8 @@ const (
 		FROM generate_series($1::bigint + 1, $1::bigint + $2) n`
 	// feedRowBytes is less than a row takes in any form.
 	feedRowBytes = 100
+	// One writer would get too little of the CPU beside a busy lake.
+	feedWriters = 4
 )
 
 // Each view has a query, and an expression for how many entries it shows.
@@ -36,14 +40,16 @@ type feed struct {
 	b       *testing.B
 	source  *laketest.Database
 	lake    *laketest.Lake
-	writer  *pgx.Conn
+	writers *pgxpool.Pool
 	written int
 }
 
 func newFeed(b *testing.B, lake *laketest.Lake) *feed {
 	f := &feed{b: b, source: laketest.NewDatabase(b, feedTables), lake: lake}
-	f.writer = f.source.Connect()
-	b.Cleanup(func() { f.writer.Close(context.Background()) })
+	var err error
+	f.writers, err = pgxpool.New(b.Context(), f.source.URL)
+	require.NoError(b, err)
+	b.Cleanup(f.writers.Close)
 	lake.OK("source", "add", "bank", f.source.URL, "--mode", "log")
 	for name, view := range feedViews {
 		command := []string{"view", "create", name, "--wait", "--sql", view.query}
@@ -57,7 +63,7 @@ func newFeed(b *testing.B, lake *laketest.Lake) *feed {
 
 // write commits one transaction.
 func (f *feed) write(rows int) {
-	_, err := f.writer.Exec(f.b.Context(), feedInsert, f.written, rows)
+	_, err := f.writers.Exec(f.b.Context(), feedInsert, f.written, rows)
 	require.NoError(f.b, err)
 	f.written += rows
 }
@@ -65,10 +71,20 @@ func (f *feed) write(rows int) {
 // offer writes at a rate for a span, whatever the lake does, and returns the rate that the source took.
 func (f *feed) offer(rate float64, span time.Duration) float64 {
 	first, started := f.written, time.Now()
-	for time.Since(started) < span {
-		f.write(max(1, int(rate/20)))
+	var writers errgroup.Group
+	writers.SetLimit(feedWriters)
+	for rows := max(1, int(rate/20)); time.Since(started) < span; {
+		after := f.written
+		f.written += rows
+		writers.Go(func() error {
+			_, err := f.writers.Exec(f.b.Context(), feedInsert, after, rows)
+			return err
+		})
 		time.Sleep(time.Until(started.Add(time.Duration(float64(f.written-first) / rate * float64(time.Second)))))
 	}
+	require.NoError(f.b, writers.Wait())
+	// The highest id commits last, so a view that has it has all.
+	f.write(1)
 	return float64(f.written-first) / time.Since(started).Seconds()
 }
 
