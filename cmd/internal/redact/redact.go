@@ -35,7 +35,7 @@ func Passwords(text string) string {
 		if match := inQuotedUserInfo.FindStringSubmatch(value); match != nil && match[2] != "password" && !withoutPassword.MatchString(match[0]) {
 			value = match[1] + "***@" + value[len(match[0]):]
 		}
-		return inQuotedSetting.ReplaceAllString(value, "${1}${2}***${3}")
+		return value
 	})
 	text = inUserInfo.ReplaceAllStringFunc(text, func(match string) string {
 		if match == "://user:password@" {
@@ -43,6 +43,7 @@ func Passwords(text string) string {
 		}
 		return inUserInfo.ReplaceAllString(match, "${1}***@")
 	})
+	text = quoted.ReplaceAllStringFunc(text, func(value string) string { return inQuotedSetting.ReplaceAllString(value, "${1}${2}***${3}") })
 	return inSetting.ReplaceAllString(text, "${1}***")
 }
 

@@ -15,6 +15,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -27,6 +28,9 @@ import (
 // requestTimeout turns a store that hangs into an error that status can show.
 const requestTimeout = 2 * time.Minute
 
+// credentialOption finds a key among the options, or a login in the endpoint. The SDK's errors would quote either.
+var credentialOption = regexp.MustCompile(`(?i)(^|[&;])[\w-]*(secret|token|password|access_?key)[\w-]*=|@|%40`)
+
 // An Address is the checked URL of an archive.
 type Address struct{ url *url.URL }
 
@@ -36,7 +40,7 @@ func ParseAddress(text string) (Address, error) {
 	switch {
 	case err != nil || u.Scheme != "file" && u.Scheme != "s3":
 		return Address{}, errors.New("that is no URL of an archive; write file:///folder or s3://bucket/folder")
-	case u.User != nil:
+	case u.User != nil || u.Scheme == "s3" && (strings.Contains(u.Host, ":") || credentialOption.MatchString(u.RawQuery)):
 		return Address{}, errors.New("an archive's URL holds no credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY for the server")
 	case u.Scheme == "file" && (u.Host != "" && u.Host != "localhost" || !path.IsAbs(u.Path) || u.RawQuery != "" || u.Fragment != ""):
 		return Address{}, errors.New("a file URL has three slashes, a whole path and nothing after it, as in file:///var/lib/archive")

@@ -26,7 +26,7 @@ func parseURL(url string) (*pgxpool.Config, error) {
 			Cure:  "check sslmode, and that sslrootcert, sslcert and sslkey name PEM files that every node can read",
 		}
 	// The parser's message can quote the password.
-	case err != nil:
+	case err != nil || cutInPassword(url, &config.ConnConfig.Config):
 		return nil, &plan.Refusal{
 			Cause: "the warehouse's URL is malformed",
 			Cure:  "write it as postgres://user:password@host:5432/database, with special characters percent-encoded",
@@ -36,6 +36,17 @@ func parseURL(url string) (*pgxpool.Config, error) {
 		config.ConnConfig.ConnectTimeout = connectTime
 	}
 	return config, nil
+}
+
+// cutInPassword reports whether the URL was split within a password that is not percent-encoded.
+// The rest of that would show in errors, as a host, a database or the name of a parameter.
+func cutInPassword(url string, config *pgconn.Config) bool {
+	for name := range config.RuntimeParams {
+		if strings.ContainsAny(name, "@:/") {
+			return true
+		}
+	}
+	return strings.Contains(config.Host, "@") || strings.Contains(url, "://") && strings.Contains(config.Database, "@") && strings.Contains(url, config.Database)
 }
 
 // turnedAway reports whether a server answered, though with an error.
