@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -48,27 +47,9 @@ func TestPasswordIsNowhereToBeSeen(t *testing.T) {
 	lake.Stop(syscall.SIGTERM)
 	require.NotContains(t, lake.Log(), password)
 
-	topics, err := kafkaAdmin(t, lake).ListTopics(t.Context())
-	require.NoError(t, err)
-	var stored strings.Builder
-	for topic := range topics {
-		if strings.HasPrefix(topic, lake.Prefix+".") {
-			for _, record := range readTopic(t, lake, topic) {
-				stored.Write(record.Key)
-				stored.Write(record.Value)
-			}
-		}
-	}
-	require.NoError(t, filepath.WalkDir(lake.Data, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		content, err := os.ReadFile(path)
-		stored.Write(content)
-		return err
-	}))
-	require.True(t, strings.Contains(stored.String(), reader.User.Username()), "the source's definition was among what was read")
-	require.False(t, strings.Contains(stored.String(), password), "the password is in a topic or a file")
+	stored := storedInTopics(t, lake) + storedInFiles(t, lake.Data)
+	require.True(t, strings.Contains(stored, reader.User.Username()), "the source's definition was among what was read")
+	require.False(t, strings.Contains(stored, password), "the password is in a topic or a file")
 }
 
 func TestWrongKeyHoldsOnlyTheSourcesThatNeedIt(t *testing.T) {
