@@ -46,6 +46,9 @@ func (l *Lake) edit(ctx context.Context, draft func() (*kgo.Record, error)) erro
 		if failure == nil {
 			return l.awaitEdit(ctx, record)
 		}
+		if record.Offset < 0 && errors.Is(failure, kafka.ErrDenied) {
+			return failure
+		}
 		if !kafka.Sleep(ctx, rand.N(pause)) {
 			return ctx.Err()
 		}
