@@ -1,8 +1,10 @@
 package streams
 
 import (
+	"cmp"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -43,6 +45,11 @@ func (a Address) Login(what string, seal func(string) Secret) (login Login, err 
 	if query.Has("sslpassword") {
 		return login, Refuse("sslpassword would be stored in the clear; set PGSSLPASSWORD in the server's environment")
 	}
+	for name := range query {
+		if name != "password" && likePassword.MatchString(name) {
+			return login, Refuse("a parameter of the %s's URL would store a password in the clear; name it password, in lower case", what)
+		}
+	}
 	if query.Has("password") {
 		password, hasPassword = query.Get("password"), true
 		query.Del("password")
@@ -68,8 +75,14 @@ func (a Address) Login(what string, seal func(string) Secret) (login Login, err 
 	return login, nil
 }
 
+var likePassword = regexp.MustCompile(`(?i)(password|passwd|pwd)$`)
+
+// strayAt reports whether an "@" stands in the path or a parameter's name, after a colon that may have begun a password.
 func strayAt(parsed *url.URL) bool {
-	return parsed.User == nil && parsed.Port() != "" && strings.Contains(parsed.EscapedPath()+parsed.RawQuery, "@") && !strings.Contains(parsed.RawQuery, "=")
+	_, hasPassword := parsed.User.Password()
+	firstName, _, _ := strings.Cut(parsed.RawQuery, "=")
+	before, _, found := strings.Cut(cmp.Or(parsed.RawPath, parsed.EscapedPath())+firstName, "@")
+	return found && (hasPassword || strings.Contains(parsed.Host+before, ":"))
 }
 
 // Target returns the URL to connect to, with the password put back.

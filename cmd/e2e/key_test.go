@@ -26,8 +26,9 @@ func TestKeyMovesFromAFileToAVariableWhileCaptureGoesOn(t *testing.T) {
 		require.NoError(t, err)
 		return strings.TrimSpace(string(content))
 	}
+	s.OK("warehouse", "add", "named", deploytest.Database(t))
 	first := read("key")
-	require.Contains(t, s.OK("key", "rotate"), "That changed 1 definition.")
+	require.Contains(t, s.OK("key", "rotate"), "That changed 2 definitions.")
 	require.NotEqual(t, first, read("key"))
 	require.Equal(t, first, read("old-keys"))
 	s.requireFollows()
@@ -39,13 +40,15 @@ func TestKeyMovesFromAFileToAVariableWhileCaptureGoesOn(t *testing.T) {
 	s.Restart(syscall.SIGTERM)
 	require.Contains(t, s.OK("status"), "datasponge key rotate")
 	rotation := laketest.JSON[streams.Rotation](s.Lake, "key", "rotate")
-	require.Equal(t, 1, rotation.Resealed)
+	require.Equal(t, 2, rotation.Resealed)
 	require.False(t, rotation.Made)
 	require.NotContains(t, s.OK("status"), "datasponge key rotate")
 
 	s.Env = nil
 	s.Restart(syscall.SIGTERM)
 	s.requireFollows()
+	s.OK("view", "create", "placed", "--warehouse", "named", "--sql", salesQuery)
+	s.Wait("placed")
 	require.Contains(t, s.Fails("key", "rotate"), "DATASPONGE_OLD_KEYS")
 	require.NotContains(t, s.Log(), first)
 }

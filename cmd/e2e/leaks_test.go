@@ -130,7 +130,8 @@ func TestPlantedSecretsShowNowhere(t *testing.T) {
 		inParameter.User, inParameter.RawQuery = url.User(right.User.Username()), right.RawQuery+"&password="+url.QueryEscape(awkwardPassword)
 		for _, args := range [][]string{
 			{"source", "check", right.String()}, {"source", "add", "shop", right.String(), "--json"}, {"source", "add", "other", inParameter.String(), "--mode", "diff"},
-			{"view", "create", "sales", "--sql", salesQuery}, {"wait"}, {"verify"}, {"key", "rotate"}, {"source", "update", "shop", inParameter.String()},
+			{"view", "create", "sales", "--sql", salesQuery}, {"wait"}, {"verify"}, {"source", "update", "shop", inParameter.String()},
+			{"warehouse", "add", "named", plantedLogin(t, laketest.NewDatabase(t)).String()}, {"key", "rotate"},
 		} {
 			require.Zero(t, run(args...), args)
 		}
@@ -138,6 +139,7 @@ func TestPlantedSecretsShowNowhere(t *testing.T) {
 		for _, wrong := range misspellings(right) {
 			run("source", "check", wrong)
 			require.NotZero(t, run("source", "add", "wrong", wrong))
+			require.NotZero(t, run("warehouse", "add", "wrong", wrong))
 			require.NotZero(t, run("source", "remove", wrong))
 			require.NotZero(t, run(wrong))
 			require.NoError(t, os.WriteFile(file, fmt.Appendf(nil, "format: 1\nsources:\n  wrong:\n    url: %q\n", wrong), 0o600))
@@ -157,7 +159,7 @@ func TestPlantedSecretsShowNowhere(t *testing.T) {
 		source.Exec("ALTER ROLE " + right.User.Username() + " NOLOGIN")
 		lake.Restart(syscall.SIGTERM)
 		require.Equal(t, 1, run("wait"))
-		for _, args := range [][]string{{"status"}, {"status", "--json"}, {"source", "list", "--json"}, {"export"}, {"audit", "--json"}, {"token", "list"}} {
+		for _, args := range [][]string{{"status"}, {"status", "--json"}, {"source", "list", "--json"}, {"export"}, {"warehouse", "list", "--json"}, {"audit", "--json"}, {"token", "list"}} {
 			require.Zero(t, run(args...), args)
 		}
 		for _, path := range []string{"/api/v1/sources", "/api/v1/sources/other", "/api/v1/status", "/metrics", "/readyz"} {
