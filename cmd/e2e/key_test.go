@@ -26,7 +26,7 @@ func TestKeyMovesFromAFileToAVariableWhileCaptureGoesOn(t *testing.T) {
 		require.NoError(t, err)
 		return strings.TrimSpace(string(content))
 	}
-	s.OK("warehouse", "add", "named", deploytest.Database(t))
+	s.OK("warehouse", "add", "named", plantedLogin(t, laketest.NewDatabase(t)).String())
 	first := read("key")
 	require.Contains(t, s.OK("key", "rotate"), "That changed 2 definitions.")
 	require.NotEqual(t, first, read("key"))
