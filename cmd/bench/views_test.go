@@ -15,7 +15,7 @@ import (
 
 const (
 	manyMegabytes   = 1000
-	manyConnections = 19
+	manyConnections = 20
 	manyIdlePercent = 10
 
 	idleTime    = 30 * time.Second

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -141,28 +140,26 @@ func TestANodeEndsItsEarlierRunAndNotALaterOne(t *testing.T) {
 
 func TestASilentConnectionIsCutAndItsLocksAreFreed(t *testing.T) {
 	t.Parallel()
-	for name, all := range map[string]bool{"while new ones pass": false, "while nothing passes": true} {
+	for name, fault := range map[string]func(*deploytest.Proxy){"half-open": (*deploytest.Proxy).HalfOpen, "hung": (*deploytest.Proxy).Hang} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			l := newLab(t, "")
-			proxy := newRelay(t, l.ownerURL, 0)
-			w := openAs(t, proxy.url+"&connect_timeout=2", "lake", "node", nil)
+			proxy, proxied := deploytest.ProxyURL(t, l.ownerURL)
+			w := openAs(t, proxied+"&connect_timeout=2", "lake", "node", nil)
 			tx, err := w.applying.Begin(t.Context())
 			require.NoError(t, err)
 			defer tx.Rollback(t.Context())
 			_, err = tx.Exec(t.Context(), "SELECT pg_advisory_xact_lock(1)")
 			require.NoError(t, err)
 
-			if proxy.silentTo.Store(proxy.accepted.Load()); all {
-				proxy.silentTo.Store(math.MaxInt64)
-			}
+			fault(proxy)
 			ctx, cancel := context.WithTimeout(t.Context(), 45*time.Second)
 			defer cancel()
 			_, err = tx.Exec(ctx, "SELECT $1::int", 1)
 			require.ErrorContains(t, err, "went silent")
 			require.ErrorIs(t, err, syscall.ECONNRESET)
 
-			proxy.silentTo.Store(proxy.accepted.Load())
+			proxy.Heal()
 			_, err = w.control.Exec(ctx, "SELECT pg_advisory_xact_lock(1)")
 			require.NoError(t, err)
 		})
@@ -171,7 +168,7 @@ func TestASilentConnectionIsCutAndItsLocksAreFreed(t *testing.T) {
 
 func TestSlowWorkIsNotCut(t *testing.T) {
 	t.Parallel()
-	w := openAs(t, newRelay(t, deploytest.Database(t), 10*time.Millisecond).url, "lake", "node", nil)
+	w := openAs(t, throttled(t, deploytest.Database(t)), "lake", "node", nil)
 	tx, err := w.applying.Begin(t.Context())
 	require.NoError(t, err)
 	defer tx.Rollback(t.Context())
@@ -180,7 +177,7 @@ func TestSlowWorkIsNotCut(t *testing.T) {
 	require.NoError(t, err)
 	_, err = tx.Exec(t.Context(), "CREATE TEMP TABLE inbox (n text)")
 	require.NoError(t, err)
-	// Buffers take all of this at once, and the relay then needs 2 s for it.
+	// Buffers take all of this at once, and the link then needs 2 s for it.
 	copied, err := tx.Conn().PgConn().CopyFrom(t.Context(), strings.NewReader(strings.Repeat("a short row\n", 70_000)), "COPY inbox FROM STDIN")
 	require.NoError(t, err)
 	require.EqualValues(t, 70_000, copied.RowsAffected())
