@@ -166,8 +166,7 @@ func TestApplyPlacesViews(t *testing.T) {
 
 	p.env = []string{"FAR=" + password}
 	editor := *p
-	editor.Lake = new(*p.Lake)
-	editor.Token = strings.TrimSpace(p.OK("token", "create", "author", "--role", "editor"))
+	editor.Lake = withToken(p.Lake, "author", "editor")
 	require.Contains(t, editor.apply(1, placed), "needs the role admin")
 	require.Contains(t, p.apply(0, placed, "--dry-run"), "views.sales leaves warehouse default")
 	require.Empty(t, far.Value("SELECT to_regnamespace('datasponge')"))
