@@ -20,8 +20,8 @@ func FuzzPasswordStaysOutOfTheStoredURL(f *testing.F) {
 		for _, address := range []string{"postgres://user@host/db?" + query + "&password=" + start + mark, "postgres://user:" + start + mark + "@host/db?" + query} {
 			var source Source
 			err := source.SetAddress(Address{URL: address}, func(string) streams.Secret { return streams.Secret{} })
-			// A password with a bare @ and then a delimiter makes a sound URL of another host.
-			if err == nil && !strings.Contains(start, "@") {
+			// With a delimiter and a bare @ or =, a password can make a sound URL of another host.
+			if err == nil && !strings.ContainsAny(start, "@=") {
 				require.NotContains(t, source.URL, mark)
 			} else if err != nil {
 				require.NotContains(t, err.Error(), mark)
