@@ -19,7 +19,7 @@ func TestDropIsAllOrNothing(t *testing.T) {
 	groups := func() []string {
 		listed, err := admin.ListGroups(t.Context())
 		require.NoError(t, err)
-		return slices.DeleteFunc(listed.Groups(), func(group string) bool { return !strings.HasPrefix(group, s.Prefix) })
+		return slices.DeleteFunc(listed.Groups(), func(group string) bool { return !strings.HasPrefix(group, s.Prefix+".sales") })
 	}
 	const objects = "SELECT oid, relname FROM pg_class WHERE relname LIKE 'sales%' UNION ALL SELECT 0, name FROM datasponge.versions UNION ALL SELECT DISTINCT 0, name FROM datasponge.staged"
 	before := s.Warehouse.Rows(objects)

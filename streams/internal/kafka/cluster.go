@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -99,17 +98,6 @@ func (c *Cluster) NewClient(options ...kgo.Opt) (*kgo.Client, error) {
 
 // Close ends the connection.
 func (c *Cluster) Close() { c.client.Close() }
-
-// Ping fails unless a broker answers.
-func (c *Cluster) Ping(ctx context.Context) error {
-	err := Explain(c.client.Ping(ctx))
-	if errors.Is(err, ErrDenied) {
-		return fmt.Errorf("cannot get into Kafka at %s: %w", strings.Join(c.Brokers, ","), err)
-	} else if err != nil {
-		return fmt.Errorf("no answer from Kafka at %s: %w; %s", strings.Join(c.Brokers, ","), err, c.Security.guess(err))
-	}
-	return nil
-}
 
 // Append writes records outside any transaction, and returns once Kafka has them.
 func (c *Cluster) Append(ctx context.Context, records ...*kgo.Record) error {
