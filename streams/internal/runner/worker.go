@@ -21,6 +21,7 @@ import (
 
 const (
 	// A batch commits at batchBytes, once no record has come for quietTime, or after gatherTime.
+	// Both grow with the last commit's time, or a slow Kafka would get many small batches and fall ever further behind.
 	batchBytes = 2 << 20
 	quietTime  = 2 * time.Millisecond
 	gatherTime = 200 * time.Millisecond
@@ -42,8 +43,9 @@ type worker struct {
 	producer *kafka.Transactor
 	release  func(topic string, partition int32, next int64)
 	// mark is the one that the open batch will commit.
-	mark mark
-	loop string
+	mark       mark
+	loop       string
+	lastCommit time.Duration
 }
 
 func newWorker(r *run, number int, store *graph.Store, producer *kafka.Transactor, release func(string, int32, int64)) *worker {
@@ -74,9 +76,11 @@ func (w *worker) work(ctx context.Context) error {
 				return err
 			}
 		}
+		started := time.Now()
 		if err := w.commit(ctx); err != nil {
 			return err
 		}
+		w.lastCommit = min(time.Since(started), time.Second)
 	}
 }
 
@@ -88,9 +92,9 @@ func (w *worker) gather(ctx context.Context) error {
 		select {
 		case record := <-w.records:
 			if tick == nil {
-				ticker := time.NewTicker(quietTime)
+				ticker := time.NewTicker(max(quietTime, w.lastCommit/8))
 				defer ticker.Stop()
-				tick, deadline = ticker.C, time.Now().Add(gatherTime)
+				tick, deadline = ticker.C, time.Now().Add(max(gatherTime, 2*w.lastCommit))
 			}
 			if err := w.take(ctx, record); err != nil {
 				return err
