@@ -16,68 +16,66 @@ import (
 // write that commits proves that nobody else wrote since. If node A reads version 3 of a view, and B takes
 // the id and stores version 4, then A's own version 4 is refused, and A reads again.
 
-// editTime bounds an edit's tries, and each write that goes on after its caller has left.
-const editTime = 30 * time.Second
+const (
+	// An edit gives up once it has had editTries and editTime. The latter also bounds a write that goes on after its caller has left.
+	editTries = 6
+	editTime  = 30 * time.Second
+)
 
 // edit stores the record that draft makes of the present definitions, unless that is nil.
 // It calls draft again if another node has written meanwhile.
 func (l *Lake) edit(ctx context.Context, draft func() (*kgo.Record, error)) error {
 	l.editing.Lock()
 	defer l.editing.Unlock()
-	follower, deadline := l.definitions.follower, time.Now().Add(editTime)
-	if err := follower.SyncSettled(ctx); err != nil {
-		return err
-	}
-	for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		seen := follower.Offset()
-		record, err := draft()
-		if record == nil || err != nil {
+	for try, deadline := 1, time.Now().Add(editTime); ; try++ {
+		started := time.Now()
+		again, err := l.tryEdit(ctx, draft)
+		if !again || errors.Is(err, kafka.ErrDenied) {
 			return err
 		}
-		if l.editor == nil {
-			if err := l.takeEditor(ctx); err != nil {
-				return err
-			}
-			if follower.Offset() != seen {
-				continue
-			}
+		if try >= editTries && time.Now().After(deadline) {
+			return fmt.Errorf("%w; nothing was changed, so try again", err)
 		}
-		failure := l.commitEdit(ctx, record)
-		if failure == nil {
-			return l.awaitEdit(ctx, record)
-		}
-		if record.Offset < 0 && errors.Is(failure, kafka.ErrDenied) {
-			return failure
-		}
-		if !kafka.Sleep(ctx, rand.N(pause)) {
+		// Rivals go on fencing each other until one rests for longer than a try takes.
+		if !kafka.Sleep(ctx, rand.N(min((time.Since(started)+time.Millisecond)<<min(try, 4), editTime/3))) {
 			return ctx.Err()
-		}
-		// Taking the id again settles a commit whose answer was lost.
-		if err := l.takeEditor(ctx); err != nil {
-			return fmt.Errorf("%w; the change may have been stored, so look before you try again", failure)
-		}
-		if stored, err := l.hasRecord(ctx, record); stored || err != nil {
-			return err
-		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("%w; nothing was changed, so try again", failure)
 		}
 	}
 }
 
-func (l *Lake) takeEditor(ctx context.Context) (err error) {
-	for pause := 20 * time.Millisecond; ; pause *= 2 {
-		// Another node may be taking the id at the same moment.
-		if l.editor, err = l.cluster.NewTransactor(l.background, l.definitions.name, 1); err == nil || pause > 100*time.Millisecond || !kafka.Sleep(ctx, pause) {
-			break
+// tryEdit reports whether it has failed in a way that stored nothing, and that another try may get past.
+func (l *Lake) tryEdit(ctx context.Context, draft func() (*kgo.Record, error)) (again bool, err error) {
+	follower := l.definitions.follower
+	if err := follower.SyncSettled(ctx); err != nil {
+		return false, err
+	}
+	seen := follower.Offset()
+	record, err := draft()
+	if record == nil || err != nil {
+		return false, err
+	}
+	if l.editor == nil {
+		if l.editor, err = l.cluster.NewTransactor(l.background, l.definitions.name, 1); err != nil {
+			return true, err
+		}
+		if err := follower.SyncSettled(ctx); err != nil {
+			return false, err
+		}
+		if follower.Offset() != seen {
+			return l.tryEdit(ctx, draft)
 		}
 	}
-	if err == nil {
-		if err = l.definitions.follower.SyncSettled(ctx); err != nil {
-			l.dropEditor()
-		}
+	failure := l.commitEdit(ctx, record)
+	if failure == nil {
+		return false, l.awaitEdit(ctx, record)
 	}
-	return err
+	stored, err := l.settleEdit(ctx, record)
+	if err != nil {
+		return false, fmt.Errorf("%w; the change may have been stored, so look before you try again", failure)
+	} else if stored {
+		return false, l.awaitEdit(ctx, record)
+	}
+	return true, failure
 }
 
 func (l *Lake) dropEditor() {
@@ -111,16 +109,27 @@ func (l *Lake) awaitEdit(ctx context.Context, record *kgo.Record) error {
 	return l.definitions.follower.SyncTo(ctx, record.Offset+1)
 }
 
-func (l *Lake) hasRecord(ctx context.Context, record *kgo.Record) (bool, error) {
+// settleEdit finds out whether a commit that failed, or whose answer was lost, has stored the record.
+func (l *Lake) settleEdit(ctx context.Context, record *kgo.Record) (stored bool, err error) {
 	if record.Offset < 0 {
 		return false, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, editTime)
+	defer cancel()
+	ends, err := l.cluster.StableEnds(ctx, record.Topic)
+	if err != nil {
+		return false, err
+	}
+	// Taking the id again ends the transaction. If a rival is taking it too, that does as well.
+	if ends[0] <= record.Offset {
+		l.editor, _ = l.cluster.NewTransactor(l.background, l.definitions.name, 1)
 	}
 	topic, err := l.cluster.Topic(ctx, record.Topic, "")
 	if err == nil {
 		err = l.cluster.Read(ctx, topic, 0, record.Offset, record.Offset+1, func(*kgo.Record) error { return errStored })
 	}
 	if errors.Is(err, errStored) {
-		return true, l.awaitEdit(ctx, record)
+		return true, nil
 	}
 	return false, err
 }

@@ -22,7 +22,7 @@ import (
 // rows to a table in Kafka. The other is an ordinary view of that table.
 
 // AddProcessors stores a version for each Go processor that has none yet, and lets Run run them,
-// with their caches in dir. Call it once, before Run.
+// with their caches in dir. Call it before Run, and again after an error that is no *streams.Refusal.
 func (m *Manager) AddProcessors(ctx context.Context, dir string, processors ...*streams.Processor) error {
 	m.processorDir, m.code = dir, map[string]*streams.Processor{}
 	// A view's lowest version is its first, and so is promoted.
@@ -32,7 +32,7 @@ func (m *Manager) AddProcessors(ctx context.Context, dir string, processors ...*
 		name := job.Definition{View: outline.Name, Version: job.Version{Number: outline.Version}}.Name()
 		err := checkName(outline.Name)
 		if m.code[name] != nil {
-			err = errors.New("two processors have this name and version; give one the next version")
+			err = streams.Refuse("two processors have this name and version; give one the next version")
 		}
 		if m.code[name] = code; err == nil {
 			err = m.views.Update(ctx, outline.Name, func(present *view) (*view, error) { return m.withProcessor(present, code) })
@@ -60,7 +60,7 @@ func (m *Manager) withProcessor(stored *view, code *streams.Processor) (*view, e
 	}
 	version := &stored.Versions[slices.IndexFunc(stored.Versions, func(v job.Version) bool { return v.Number == outline.Version })]
 	if version.Processor == nil && version.SQL != "" {
-		return nil, fmt.Errorf("that version of the view is SQL; give the processor version %d", stored.Last+1)
+		return nil, streams.Refuse("that version of the view is SQL; give the processor version %d", stored.Last+1)
 	}
 	if outline.Warehouse != "" && version.Warehouse != place {
 		return nil, fmt.Errorf("that version is in warehouse %s; to move it, give the processor version %d", shownName(version.Warehouse), stored.Last+1)

@@ -71,7 +71,7 @@ func testLimitsToNames(t *testing.T, lake *laketest.Lake) {
 
 	for _, command := range [][]string{
 		{"source", "pause", "staf"}, {"tail", "staf.x"}, {"view", "show", "payrol"}, {"wait", "staf"}, {"verify", "payrol"}, {"view", "diff", "payrol", "1", "2"},
-		{"query", "TABLE staf.x"}, {"query", `TABLE history."staf.x"`}, {"view", "create", "mine", "--sql", "TABLE views.payrol"},
+		{"query", "TABLE staf.x"}, {"query", "TABLE views.payrol"}, {"query", `TABLE history."staf.x"`}, {"view", "create", "mine", "--sql", "TABLE views.payrol"},
 		{"view", "create", "mine", "--sql", "TABLE staf.x"}, {"view", "create", "mine", "--sql", `TABLE history."staf.x"`},
 		{"view", "drop", "sales"}, {"source", "remove", "shop"},
 	} {

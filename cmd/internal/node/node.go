@@ -100,7 +100,7 @@ func (n *Node) run(ctx context.Context, config Config) error {
 	}
 	defer service.Views.Close()
 	service.Views.SetTimeLimit(config.ViewTimeout)
-	if err := service.Views.AddProcessors(ctx, filepath.Join(config.Dir, "processors"), config.Processors...); err != nil {
+	if err := n.addProcessors(ctx, service.Views, config); err != nil {
 		return err
 	}
 	if err := n.checkWarehouse(ctx, service, config); err != nil {
@@ -173,6 +173,22 @@ func (n *Node) openLake(ctx context.Context, config streams.Config) (*streams.La
 		case <-ctx.Done():
 			return nil, nil
 		case <-time.After(pause):
+		}
+	}
+}
+
+// addProcessors outlasts a fault of Kafka, as opening the lake does.
+func (n *Node) addProcessors(ctx context.Context, manager *views.Manager, config Config) error {
+	for {
+		err := manager.AddProcessors(ctx, filepath.Join(config.Dir, "processors"), config.Processors...)
+		if err == nil || errors.As(err, new(*streams.Refusal)) {
+			return err
+		}
+		n.logger.Warn("waiting for Kafka", "error", err)
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(time.Second):
 		}
 	}
 }
