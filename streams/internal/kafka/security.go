@@ -103,7 +103,14 @@ func (s Security) Dial(ctx context.Context, network, address string) (net.Conn, 
 }
 
 func (s Security) dialWithin(ctx context.Context, timeout time.Duration, network, address string) (net.Conn, error) {
-	dialer := &net.Dialer{Timeout: timeout}
+	conn, err := s.open(ctx, &net.Dialer{Timeout: timeout}, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return watch(conn, address), nil
+}
+
+func (s Security) open(ctx context.Context, dialer *net.Dialer, network, address string) (net.Conn, error) {
 	if !s.Encrypted() {
 		return dialer.DialContext(ctx, network, address)
 	}
