@@ -20,6 +20,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/data-sponge/datasponge/connectors/internal/disk"
+	"github.com/data-sponge/datasponge/streams"
 )
 
 const prefixBytes = 6
@@ -72,7 +73,7 @@ func (s *Store) open() (err error) {
 	s.sound, s.condemn = sound, condemn
 	var stall chan struct{}
 	options := &pebble.Options{
-		FS:                    &failsafe{FS: s.files, report: func(err error) { condemn(disk.Explain("write to the row store", err)) }},
+		FS:                    streams.Failsafe(s.files, func(err error) { condemn(disk.Explain("write to the row store", err)) }),
 		Lock:                  s.lock,
 		DisableWAL:            true,
 		CacheSize:             64 << 20,

@@ -1,4 +1,5 @@
-package rowstore
+// Package failsafe lets a Pebble cache outlive a full or failing disk.
+package failsafe
 
 import (
 	"sync/atomic"
@@ -14,6 +15,9 @@ type failsafe struct {
 	failed atomic.Bool
 	report func(error)
 }
+
+// Wrap returns files, with report told of the first write that fails.
+func Wrap(files vfs.FS, report func(error)) vfs.FS { return &failsafe{FS: files, report: report} }
 
 func (f *failsafe) try(write func() error) error {
 	if f.failed.Load() {

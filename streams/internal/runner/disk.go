@@ -1,10 +1,12 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -12,8 +14,10 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/data-sponge/datasponge/streams/internal/failsafe"
 	"github.com/data-sponge/datasponge/streams/internal/graph"
 )
 
@@ -22,52 +26,67 @@ import (
 type disk struct {
 	db  *pebble.DB
 	dir string
-	// damage gets what a compaction finds, which no read may ever meet.
-	damage chan error
+	// sound ends when a write fails, or a compaction finds damage that no read may ever meet.
+	sound context.Context
 }
 
-func openDisk(dir, generation string, logger *slog.Logger) (*disk, error) {
+var errDiskFailed = errors.New("make room in the --data folder or mend its disk, and the processor goes on by itself")
+
+func diskFailed(cause error) error {
+	if named, is := errors.AsType[*fs.PathError](cause); is {
+		cause = named.Err
+	}
+	return fmt.Errorf("the processor's state cannot be written: %w; %w", cause, errDiskFailed)
+}
+
+func openDisk(files vfs.FS, dir, generation string, logger *slog.Logger) (*disk, error) {
 	others, _ := os.ReadDir(dir)
 	for _, other := range others {
 		if other.Name() != generation {
 			os.RemoveAll(filepath.Join(dir, other.Name()))
 		}
 	}
-	dir = filepath.Join(dir, generation)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, fmt.Errorf("make the processor's folder: %w", err)
+	d := &disk{dir: filepath.Join(dir, generation)}
+	err := d.open(files, logger)
+	if err != nil && !errors.Is(err, errDiskFailed) {
+		logger.Warn("a processor's local state cannot be opened, and will be filled again from Kafka", "error", err)
+		if err = os.RemoveAll(d.dir); err == nil {
+			err = d.open(files, logger)
+		}
 	}
-	damage := make(chan error, 1)
+	if err != nil && !errors.Is(err, errDiskFailed) {
+		err = diskFailed(err)
+	}
+	return d, err
+}
+
+func (d *disk) open(files vfs.FS, logger *slog.Logger) (err error) {
+	if err := os.MkdirAll(d.dir, 0o700); err != nil {
+		return diskFailed(err)
+	}
+	var condemn context.CancelCauseFunc
+	d.sound, condemn = context.WithCancelCause(context.Background())
 	options := &pebble.Options{
+		FS:         failsafe.Wrap(files, func(err error) { condemn(diskFailed(err)) }),
 		DisableWAL: true, CacheSize: 32 << 20, MemTableSize: 8 << 20, L0StopWritesThreshold: 36,
 		FormatMajorVersion: pebble.FormatTableFormatV6, Logger: pebbleLogger{logger},
 		// By default Pebble ends the process. The read that met the damage fails as well.
 		EventListener: &pebble.EventListener{DataCorruption: func(info pebble.DataCorruptionInfo) {
-			select {
-			case damage <- fmt.Errorf("%w: %w", graph.ErrDamaged, info.Details):
-			default:
-			}
+			condemn(fmt.Errorf("%w: %w", graph.ErrDamaged, info.Details))
 		}},
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
-	db, err := pebble.Open(dir, options)
-	if err != nil {
-		logger.Warn("a processor's local state cannot be opened, and will be filled again from Kafka", "error", err)
-		if err = os.RemoveAll(dir); err == nil {
-			db, err = pebble.Open(dir, options)
-		}
+	if d.db, err = pebble.Open(d.dir, options); err == nil && d.sound.Err() != nil {
+		return d.close(nil)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("open the processor's state in %s: %w; check that disk", dir, err)
-	}
-	return &disk{db, dir, damage}, nil
+	return cmp.Or(context.Cause(d.sound), err)
 }
 
-// watch returns once the disk is found damaged, or ctx ends.
+// watch returns once the disk has failed or is found damaged, or ctx ends.
 func (d *disk) watch(ctx context.Context) error {
 	select {
-	case err := <-d.damage:
-		return err
+	case <-d.sound.Done():
+		return context.Cause(d.sound)
 	case <-ctx.Done():
 		return nil
 	}
@@ -75,13 +94,19 @@ func (d *disk) watch(ctx context.Context) error {
 
 // close is given what ended the run, and returns what should.
 func (d *disk) close(cause error) error {
-	if !errors.Is(cause, graph.ErrDamaged) {
+	var flushed error
+	if !errors.Is(cause, graph.ErrDamaged) && d.sound.Err() == nil {
 		// Flushing saves the next start a catch-up.
-		return errors.Join(cause, d.db.Flush(), d.db.Close())
+		flushed = d.db.Flush()
 	}
-	_ = d.db.Close()
-	if err := os.RemoveAll(d.dir); err != nil {
-		return err
+	closed := d.db.Close()
+	if d.sound.Err() != nil {
+		cause = context.Cause(d.sound)
+	} else if !errors.Is(cause, graph.ErrDamaged) {
+		return errors.Join(cause, flushed, closed)
+	}
+	if err := os.RemoveAll(d.dir); err != nil || errors.Is(cause, errDiskFailed) {
+		return errors.Join(cause, err)
 	}
 	return fmt.Errorf("%w; it is filled again from Kafka, but check the disk of the --data folder", cause)
 }
