@@ -21,7 +21,7 @@ const fileSecret = "TOP SECRET"
 
 // certificates returns a folder that a server's own user can reach, which rules out t.TempDir.
 func certificates(t *testing.T) string {
-	dir, err := os.MkdirTemp("", "source-tls") //nolint:usetesting
+	dir, err := os.MkdirTemp("", "source-tls") //nolint:usetesting // A server that runs as another user cannot enter t.TempDir.
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	require.NoError(t, os.Chmod(dir, 0o755))

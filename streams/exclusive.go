@@ -1,14 +1,16 @@
 package streams
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"path"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/data-sponge/datasponge/streams/internal/kafka"
+	"github.com/data-sponge/datasponge/streams/internal/roster"
 )
 
 // A node that wants a turn writes a claim to the control topic. Kafka orders the claims, and the
@@ -35,54 +37,58 @@ func (l *Lake) Exclusively(ctx context.Context, name string, work func(context.C
 			<-local.(chan struct{})
 		}()
 	}()
-	l.enlist()
-	claim, stop := l.control.during(ctx)
-	defer stop()
-	claimed, err := l.control.put(claim, struct{}{}, prefix+l.Node())
-	if err == nil {
-		err = l.control.follower.Sync(claim)
-	}
-	if err == nil {
-		err = l.awaitTurn(claim, prefix, claimed)
-	}
+	tenure, err := l.awaitTenure(ctx)
 	if err != nil {
 		return err
 	}
-	// Unlike the claim's, this context keeps the caller's values, which say who is asking.
-	caller := ctx
-	ctx, lose := context.WithCancelCause(caller)
-	context.AfterFunc(claim, func() { lose(context.Cause(caller)) })
-	var watching sync.WaitGroup
-	defer watching.Wait()
+	// A claim counts only while its node stays a member: the others pass over it once they have seen the node gone.
+	ctx, lose := context.WithCancelCause(ctx)
 	defer lose(nil)
-	watching.Go(func() {
-		_ = l.Await(ctx, func() (bool, error) { return l.Membership() != nil, nil })
-		lose(errTurnLost)
-	})
-	if err = work(ctx); err != nil && errors.Is(context.Cause(ctx), errTurnLost) {
+	defer context.AfterFunc(tenure, func() { lose(errTurnLost) })()
+	life, stop := l.control.during(context.Background())
+	defer stop()
+	defer context.AfterFunc(life, func() { lose(errTurnLost) })()
+	if err = l.awaitTurn(ctx, prefix); err == nil {
+		if err = tenure.Err(); err != nil {
+			return errTurnLost
+		}
+		err = work(ctx)
+	}
+	if err != nil && errors.Is(context.Cause(ctx), errTurnLost) {
 		return errTurnLost
 	}
 	return err
 }
 
+func (l *Lake) awaitTenure(ctx context.Context) (tenure context.Context, fault error) {
+	l.enlist()
+	joining, cancel := context.WithTimeout(ctx, 2*roster.SessionTimeout)
+	defer cancel()
+	if l.Await(joining, func() (bool, error) { tenure, fault = l.roster.Tenure(); return fault == nil, nil }) != nil {
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("node %s cannot take a turn, so ask another: %w", l.Node(), fault))
+	}
+	return tenure, nil
+}
+
 // awaitTurn asks Kafka for the members, since one that has just joined may have claimed before this node heard of it.
-func (l *Lake) awaitTurn(ctx context.Context, prefix string, claimed int64) error {
-	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
+func (l *Lake) awaitTurn(ctx context.Context, prefix string) error {
+	claimed, err := l.control.put(ctx, struct{}{}, prefix+l.Node())
+	if err == nil {
+		err = l.control.follower.Sync(ctx)
+	}
+	for pause := 10 * time.Millisecond; err == nil; pause = min(2*pause, 500*time.Millisecond) {
 		claims := l.control.under(prefix)
-		nodes, err := l.Nodes(ctx)
-		if err != nil {
-			return err
-		}
-		if l.Membership() == nil && !slices.ContainsFunc(nodes, func(node Node) bool {
-			other := claims[node.Name].revision
-			return other > 0 && other < claimed
-		}) {
+		var nodes []Node
+		nodes, err = l.Nodes(ctx)
+		isAhead := func(node Node) bool { return claims[node.Name].revision > 0 && claims[node.Name].revision < claimed }
+		if slices.ContainsFunc(nodes, func(node Node) bool { return node.Name == l.Node() }) && !slices.ContainsFunc(nodes, isAhead) {
 			return nil
 		}
 		if !kafka.Sleep(ctx, pause) {
 			return ctx.Err()
 		}
 	}
+	return err
 }
 
 // withdraw goes on trying, because a claim that stays holds up every other node.

@@ -40,5 +40,5 @@ func (l *Lake) Process(ctx context.Context, task ProcessorTask) error {
 // PurgeProcessor deletes the topics and checkpoints of a Go processor that has stopped.
 func (l *Lake) PurgeProcessor(ctx context.Context, view string, version int) error {
 	name := l.names.Processor(view, version)
-	return errors.Join(runner.Sweep(ctx, l.cluster, name, nil), l.Purge(ctx, name.Source))
+	return errors.Join(runner.Sweep(ctx, l.cluster, name, nil, context.Context.Err), l.Purge(ctx, name.Source))
 }

@@ -32,6 +32,12 @@ func (b Board[R]) newReporter(job string) *Reporter[R] {
 	return &Reporter[R]{board: b, job: job, wake: make(chan struct{}, 1)}
 }
 
+// Confirm returns once Kafka has said that the job is still this node's. Call it before starting over within an attempt.
+func (r *Reporter[R]) Confirm(ctx context.Context) error {
+	r.board.mayStart(ctx, r.job)
+	return ctx.Err()
+}
+
 // Unanswered returns the newest request's ticket, and whether it still needs an answer.
 func (r *Reporter[R]) Unanswered() (Ticket, bool) {
 	ticket := r.board.Asked(r.job)

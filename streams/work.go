@@ -2,7 +2,6 @@ package streams
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
@@ -101,18 +100,26 @@ func (b Board[R]) help(ctx context.Context, job string) {
 	}
 }
 
+// retirePatience is how long other nodes leave a clean-up to the owner, which may have started too late to know of the job.
+const retirePatience = 15 * time.Second
+
 // Retire has the owner of a job that is no longer defined clean up after it, and forget it. Other nodes
-// wait in case the job falls to them first. Nothing is done once defined says that there is a new job of that name.
+// wait in case it does not. Nothing is done once defined says that there is a new job of that name.
 func (b Board[R]) Retire(ctx context.Context, job string, defined func() bool, cleanUp func() error) error {
-	id, owns := roster.Job{Kind: b.kind, Name: job}, false
-	err := b.lake.Await(ctx, func() (_ bool, err error) {
-		if owns, err = b.lake.roster.Confirm(ctx, id); owns {
-			err = b.lake.definitions.follower.SyncSettled(ctx)
+	owns := func() bool { return b.lake.roster.Role(roster.Job{Kind: b.kind, Name: job}) == roster.Owning }
+	done := func() bool { return defined() || !owns() && b.lake.control.get(b.reportKey(job)).revision == 0 }
+	waiting, cancel := context.WithTimeout(ctx, retirePatience)
+	defer cancel()
+	_ = b.lake.Await(waiting, func() (bool, error) { return owns() || done(), nil })
+	for !done() {
+		if b.lake.definitions.follower.SyncSettled(ctx) == nil && !defined() {
+			if failure := cleanUp(); b.Forget(ctx, job) == nil {
+				return failure
+			}
 		}
-		return owns || defined() || b.lake.control.get(b.reportKey(job)).revision == 0, err
-	})
-	if err != nil || !owns || defined() {
-		return err
+		if !kafka.Sleep(ctx, time.Second) {
+			return ctx.Err()
+		}
 	}
-	return errors.Join(cleanUp(), b.Forget(ctx, job))
+	return nil
 }

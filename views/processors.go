@@ -63,7 +63,7 @@ func (m *Manager) withProcessor(stored *view, code *streams.Processor) (*view, e
 		return nil, streams.Refuse("that version of the view is SQL; give the processor version %d", stored.Last+1)
 	}
 	if outline.Warehouse != "" && version.Warehouse != place {
-		return nil, fmt.Errorf("that version is in warehouse %s; to move it, give the processor version %d", shownName(version.Warehouse), stored.Last+1)
+		return nil, streams.Refuse("that version is in warehouse %s; to move it, give the processor version %d", shownName(version.Warehouse), stored.Last+1)
 	}
 	before := *version
 	if version.Describe(m.lake, code); !reflect.DeepEqual(before, *version) {

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"syscall"
 	"testing"
@@ -173,6 +174,8 @@ func TestNodesThatDifferAreReported(t *testing.T) {
 	laketest.Eventually(t, func(t require.TestingT) {
 		require.Contains(t, nodes["b"].OK("status"), "another node has joined under the same name")
 	})
+	ready, _ := nodes["b"].Get("/readyz", "")
+	require.Equal(t, http.StatusServiceUnavailable, ready)
 	nodes["b"].Stop(syscall.SIGTERM)
 	require.Len(t, twin.Status().Nodes, 2, "the node that was replaced must not take its twin out of the lake")
 }

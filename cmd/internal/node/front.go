@@ -99,6 +99,11 @@ func (f *front) readiness(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}
+	// The others end the warehouse sessions of a node that is no member.
+	if err := state.service.Lake.Membership(); err != nil {
+		http.Error(w, "this node runs no jobs: "+err.Error(), http.StatusServiceUnavailable)
+		return
+	}
 	_, _ = io.WriteString(w, "ready\n")
 }
 

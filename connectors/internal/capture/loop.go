@@ -80,6 +80,9 @@ func Run(ctx context.Context, job Job) error {
 			if err := runOnce(ctx, job); !errors.Is(err, errStartOver) {
 				return err
 			}
+			if err := job.Reporter.Confirm(ctx); err != nil {
+				return err
+			}
 		}
 	})
 	if errors.Is(err, disk.ErrFailed) {

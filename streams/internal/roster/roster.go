@@ -63,6 +63,9 @@ type Roster struct {
 	// term is nil while this node is no member.
 	term  *term
 	fault error
+	// tenure lasts through rebalances, until the node is no member.
+	tenure    context.Context
+	endTenure context.CancelFunc
 	// jobs counts the calls of Play, by job.
 	jobs map[Job]int
 }
@@ -77,7 +80,7 @@ type term struct {
 
 // New returns a roster that has not joined yet.
 func New(config Config) *Roster {
-	r := &Roster{Config: config, left: make(chan struct{}), aside: make(chan error), jobs: map[Job]int{}, fault: errors.New("it is starting")}
+	r := &Roster{Config: config, left: make(chan struct{}), aside: make(chan error), jobs: map[Job]int{}, fault: errors.New("it is joining the lake's other nodes")}
 	r.running, r.leave = context.WithCancel(context.Background())
 	return r
 }
@@ -87,7 +90,7 @@ func (r *Roster) Join() {
 	r.start.Do(func() {
 		go func() {
 			defer close(r.left)
-			for r.belong(); kafka.Sleep(r.running, asideTime); {
+			for r.belong(); r.stayAside(); {
 				r.belong()
 			}
 		}()
@@ -109,6 +112,16 @@ func (r *Roster) StepAside(cause error) {
 		default:
 		}
 	}
+}
+
+// stayAside reports whether to join again. Nodes that step aside at once must not leave the lake with none.
+func (r *Roster) stayAside() bool {
+	for until := time.Now().Add(asideTime); kafka.Sleep(r.running, 2*time.Second) && time.Now().Before(until); {
+		if groups, err := r.Cluster.Admin.DescribeGroups(r.running, r.Group); err == nil && groups.Error() == nil && len(groups[r.Group].Members) == 0 {
+			break
+		}
+	}
+	return r.running.Err() == nil
 }
 
 // belong keeps the node in the group until it leaves or steps aside.
@@ -170,6 +183,11 @@ func (r *Roster) enter(next *term, fault error) {
 	r.mu.Lock()
 	last := r.term
 	r.term, r.fault = next, fault
+	if last == nil && next != nil {
+		r.tenure, r.endTenure = context.WithCancel(context.Background())
+	} else if last != nil && next == nil {
+		r.endTenure()
+	}
 	r.mu.Unlock()
 	switch {
 	case next != nil && (last == nil || !slices.Equal(last.nodes, next.nodes)):
@@ -192,6 +210,13 @@ func (r *Roster) Fault() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.fault
+}
+
+// Tenure returns a context that ends when this node is no longer a member, or else why it is none now.
+func (r *Roster) Tenure() (context.Context, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.tenure, r.fault
 }
 
 // Known returns the members as of this node's last rebalance, and none if it is not one itself.

@@ -64,6 +64,9 @@ func (r *run) register(ctx context.Context) (err error) {
 
 // prepare fences the last coordinator, finds the generation and its marks, and starts a new one if the stored one cannot go on.
 func (r *run) prepare(ctx context.Context) (err error) {
+	if err := r.Confirm(ctx); err != nil {
+		return err
+	}
 	if r.checkpoints, err = r.Lake.NewWriter(ctx, r.Names.Source); err != nil {
 		return err
 	}
@@ -85,7 +88,7 @@ func (r *run) prepare(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return Sweep(ctx, r.Cluster, r.Names, slices.Collect(maps.Keys(r.Epochs)))
+	return Sweep(ctx, r.Cluster, r.Names, slices.Collect(maps.Keys(r.Epochs)), r.Confirm)
 }
 
 // resume reads the marks, and returns why they cannot be gone on from, or "" if they can.
@@ -177,11 +180,15 @@ func (r *run) publish(ctx context.Context, ends []int64, consistent bool) error 
 	}}})
 }
 
-// Sweep deletes a processor's topics of every generation, but for those to keep.
-func Sweep(ctx context.Context, cluster *kafka.Cluster, name names.Processor, keep []string) error {
+// Sweep deletes a processor's topics of every generation, but for those to keep. It asks confirm once it
+// has listed them, or a node that woke from a freeze would delete its successor's.
+func Sweep(ctx context.Context, cluster *kafka.Cluster, name names.Processor, keep []string, confirm func(context.Context) error) error {
 	topics, err := cluster.Admin.ListTopics(ctx)
 	if err != nil {
 		return fmt.Errorf("list Kafka's topics: %w", err)
+	}
+	if err := confirm(ctx); err != nil {
+		return err
 	}
 	for topic := range topics {
 		if name.Owns(topic) && !slices.Contains(keep, topic) {

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/data-sponge/datasponge/schemas"
@@ -33,6 +34,7 @@ const OutputTable = "output"
 type Lake interface {
 	Changed() <-chan struct{}
 	Logger() *slog.Logger
+	StepAside(cause error)
 	Registry() *schemas.Registry
 	NewWriter(ctx context.Context, source string) (*checkpoint.Writer, error)
 	Undecodable(epoch string, record processor.Record, cause error) error
@@ -58,6 +60,8 @@ type Task struct {
 	Label string
 	// Dir is a folder for this version alone. It holds only caches.
 	Dir string
+	// Confirm fails unless the job is still this node's, and its definition the present one.
+	Confirm func(context.Context) error
 	// Unanswered returns the newest request to catch up, and whether it needs an answer.
 	Unanswered func() (ticket int64, unanswered bool)
 	// Report is given the ticket that it answers, or 0. A node without one only takes a share of the partitions.
@@ -108,6 +112,9 @@ func (r *Runner) Run(ctx context.Context) error {
 		case errors.Is(err, graph.ErrDamaged) && !refilled:
 			r.Lake.Logger().Warn("filling a processor's local state again", "processor", r.Names.Source, "because", err)
 			refilled = true
+		case errors.Is(err, errDiskFailed):
+			r.Lake.StepAside(err)
+			return err
 		case !errors.Is(err, errReplan):
 			return err
 		}
@@ -142,7 +149,7 @@ func (r *Runner) runOnce(ctx context.Context) (err error) {
 	if err := begin(ctx); err != nil {
 		return err
 	}
-	disk, err := openDisk(r.Dir, current.ID, r.Lake.Logger())
+	disk, err := openDisk(vfs.Default, r.Dir, current.ID, r.Lake.Logger())
 	if err != nil {
 		return err
 	}

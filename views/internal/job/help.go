@@ -18,6 +18,7 @@ const (
 	// The applier asks the warehouse how far the other nodes have staged, at first at once and then less often.
 	firstPoll = 2 * time.Millisecond
 	lastPoll  = 250 * time.Millisecond
+	lossPace  = 10 * time.Second
 	// helpPatience is how long a helper gives the owner to take up what it has itself found out of date.
 	helpPatience = 500 * time.Millisecond
 )
@@ -78,7 +79,8 @@ func (j Job) helpOnce(ctx context.Context, generation int64) error {
 		return errReplan
 	}
 	workers, ctx := errgroup.WithContext(ctx)
-	j.stage(ctx, workers, planned, tables, state)
+	stager := j.stage(ctx, workers, planned, tables, state)
+	workers.Go(func() error { return awaitLoss(ctx, stager) })
 	workers.Go(func() error { return j.awaitReplan(ctx, newFeeds(j.Lake, inputs), generation) })
 	return workers.Wait()
 }
@@ -104,6 +106,20 @@ func (j Job) awaitReplan(ctx context.Context, feeds map[string]*feed, generation
 		case <-time.After(reportPace):
 		case <-ctx.Done():
 			return ctx.Err()
+		}
+	}
+}
+
+// awaitLoss returns once the warehouse lacks a batch that this node has stored. Without a new record, nothing else would show that.
+func awaitLoss(ctx context.Context, stager *stage.Stager) error {
+	for {
+		select {
+		case <-time.After(lossPace):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		if err := stager.Refresh(ctx); errors.Is(err, warehouse.ErrStale) {
+			return err
 		}
 	}
 }

@@ -172,8 +172,22 @@ func (j Job) prepare(ctx context.Context, planned *warehouse.Plan, tables []stre
 	if err != nil {
 		return nil, wanted, err
 	}
-	state, err = j.Warehouse.Reset(ctx, planned, encoded)
+	state, err = j.Warehouse.ResetIf(ctx, planned, encoded, j.confirm)
 	return state, wanted, err
+}
+
+// confirm keeps a node that woke from a freeze from starting afresh what its successor has built, or what is no longer defined so.
+func (j Job) confirm(ctx context.Context) error {
+	if err := j.Reporter.Confirm(ctx); err != nil {
+		return err
+	}
+	stored, _, err := streams.NewStore[struct{ Versions []Version }](j.Lake, "view").Latest(ctx, j.Definition.View)
+	if err == nil && !slices.ContainsFunc(stored.Versions, func(v Version) bool { return v.ID == j.Definition.ID && v.Revision == j.Definition.Revision }) {
+		// The change is about to end this run.
+		<-ctx.Done()
+		return ctx.Err()
+	}
+	return err
 }
 
 func whyReplanned(built, wanted label) string {

@@ -48,7 +48,7 @@ func (v *Version) AddGrants(roles []string) {
 // A job with no reporter only takes a share of the partitions.
 func (j Job) Process(ctx context.Context, code *streams.Processor, dir string) error {
 	d := j.Definition
-	task := streams.ProcessorTask{Processor: code, Label: fmt.Sprint(d.ID, " ", d.Rebuilds), Dir: dir}
+	task := streams.ProcessorTask{Processor: code, Label: fmt.Sprint(d.ID, " ", d.Rebuilds), Dir: dir, Confirm: j.confirm}
 	if j.Reporter != nil {
 		task.Unanswered = func() (int64, bool) {
 			ticket, unanswered := j.Reporter.Unanswered()

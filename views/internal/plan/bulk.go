@@ -92,8 +92,8 @@ func cteUses(root *pg.SelectStmt) map[string]int {
 	return uses
 }
 
-func (outer *layer) weighSelect(s *pg.SelectStmt) (total float64, columns columnWeights) {
-	l := &layer{outer: outer, rows: map[string]float64{}, inlined: map[string]weighedQuery{}, uses: outer.uses}
+func (l *layer) weighSelect(s *pg.SelectStmt) (total float64, columns columnWeights) {
+	l = &layer{outer: l, rows: map[string]float64{}, inlined: map[string]weighedQuery{}, uses: l.uses}
 	for _, node := range s.WithClause.GetCtes() {
 		cte := node.GetCommonTableExpr()
 		weight, columns := l.weighSelect(cte.Ctequery.GetSelectStmt())

@@ -46,11 +46,17 @@ func (s *Stager) AwaitsOthers(wanted warehouse.Offsets) bool {
 	return false
 }
 
-// Refresh learns how far other nodes have staged.
+// Refresh learns how far other nodes have staged. It returns ErrStale if the warehouse has lost a batch, as in a failover.
 func (s *Stager) Refresh(ctx context.Context) error {
+	known := s.Offsets()
 	stored, err := s.Warehouse.Staged(ctx, s.Plan, s.Generation)
 	if err != nil {
 		return err
+	}
+	for partition, next := range known {
+		if stored[partition] < next {
+			return warehouse.ErrStale
+		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

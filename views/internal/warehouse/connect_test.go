@@ -17,13 +17,13 @@ import (
 func TestTLSWithAPrivateCAAndClientCertificates(t *testing.T) {
 	t.Parallel()
 	// The server's own user must be able to reach it, which rules out t.TempDir.
-	dir, err := os.MkdirTemp("", "warehouse-tls") //nolint:usetesting
+	dir, err := os.MkdirTemp("", "warehouse-tls") //nolint:usetesting // A server that runs as another user cannot enter t.TempDir.
 	require.NoError(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	require.NoError(t, os.Chmod(dir, 0o755))
 	server, err := deploy.StartPostgres(t.Context(), deploy.PostgresOptions{Dir: dir, Settings: map[string]string{"fsync": "off", "shared_buffers": "16MB"}})
 	require.NoError(t, err)
-	t.Cleanup(func() { server.Stop() })
+	t.Cleanup(func() { require.NoError(t, server.Stop()) })
 
 	data := filepath.Join(dir, "data")
 	ca, other := deploytest.Issue(t, data, "ca", "ca", nil), deploytest.Issue(t, data, "other", "other", nil)

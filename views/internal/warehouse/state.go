@@ -75,6 +75,11 @@ func readState(ctx context.Context, db querier, spec Spec) (*State, error) {
 // Reset starts a first load or a rebuild, with empty private state and no offsets.
 // From then on the old generation's stagers and appliers are stale. Readers keep the live result.
 func (w *Warehouse) Reset(ctx context.Context, p *Plan, label []byte) (*State, error) {
+	return w.ResetIf(ctx, p, label, context.Context.Err)
+}
+
+// ResetIf is Reset, unless confirm fails. That is asked once no other Reset can come between.
+func (w *Warehouse) ResetIf(ctx context.Context, p *Plan, label []byte, confirm func(context.Context) error) (*State, error) {
 	state := &State{Fingerprint: p.Fingerprint, Label: label, Staged: Offsets{}, Applied: Offsets{}}
 	o := p.program.objects
 	ctx, t, leave := w.turnIn(ctx)
@@ -84,6 +89,9 @@ func (w *Warehouse) Reset(ctx context.Context, p *Plan, label []byte) (*State, e
 		return t.transact(ctx, "reset "+o.versionedName(), func(ctx context.Context, tx pgx.Tx) error {
 			if err := lock(ctx, tx, o.lockSubject()); err != nil {
 				return blameOtherOwner(err)
+			}
+			if err := confirm(ctx); err != nil {
+				return err
 			}
 			if err := dropPredecessor(ctx, tx, p.Spec); err != nil {
 				return err
