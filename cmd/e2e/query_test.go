@@ -71,7 +71,7 @@ func TestQueryTriesLedgerTablesAndKeepsNothing(t *testing.T) {
 	awaitRunning := func(count string) {
 		laketest.Eventually(t, func(t require.TestingT) {
 			require.Equal(t, count, s.Warehouse.Value(`SELECT count(*) FROM pg_stat_activity
-				WHERE datname = current_database() AND state <> 'idle' AND query LIKE 'SELECT * FROM (%generate_series%'`))
+				WHERE datname = current_database() AND state <> 'idle' AND pid <> pg_backend_pid() AND query LIKE '%cells text[]%'`))
 		})
 	}
 	require.Contains(t, s.Fails("query", endless, "--timeout", "300ms"), "longer than 300ms; raise --timeout")

@@ -18,13 +18,11 @@ import (
 const dialTimeout = 5 * time.Second
 
 // secure has sarama connect and log in as franz-go does. Sarama's own TLS stays off: it would sit
-// above our dialer's connection, and a fetchConn must see the responses in the clear.
-func secure(config *sarama.Config, security kafka.Security) (err error) {
+// above our dialer's connection, and a fetchConn must see the responses in the clear. The connections close when ctx ends.
+func secure(ctx context.Context, config *sarama.Config, security kafka.Security) (err error) {
 	config.Net.Proxy.Enable = true
 	config.Net.Proxy.Dialer = dialerFunc(func(network, address string) (net.Conn, error) {
-		ctx, cancel := context.WithTimeout(context.Background(), dialTimeout)
-		defer cancel()
-		return security.Dial(ctx, network, address)
+		return dial(ctx, security, network, address)
 	})
 	mechanism := security.SASL()
 	if mechanism == nil {
@@ -36,6 +34,27 @@ func secure(config *sarama.Config, security kafka.Security) (err error) {
 	login.SCRAMClientGeneratorFunc = func() sarama.SCRAMClient { return &scramLogin{mechanism: mechanism} }
 	login.Password, err = security.ReadPassword()
 	return err
+}
+
+// A boundConn closes when its context ends.
+type boundConn struct {
+	net.Conn
+	unbind func() bool
+}
+
+func dial(ctx context.Context, security kafka.Security, network, address string) (net.Conn, error) {
+	dialing, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	conn, err := security.Dial(dialing, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return boundConn{conn, context.AfterFunc(ctx, func() { _ = conn.Close() })}, nil
+}
+
+func (c boundConn) Close() error {
+	c.unbind()
+	return c.Conn.Close()
 }
 
 // explain gives sarama's refusals the cures that franz-go's have. Goka passes some on as text alone.
@@ -53,7 +72,7 @@ func explain(err error) error {
 
 type dialerFunc func(network, address string) (net.Conn, error)
 
-func (dial dialerFunc) Dial(network, address string) (net.Conn, error) { return dial(network, address) }
+func (f dialerFunc) Dial(network, address string) (net.Conn, error) { return f(network, address) }
 
 // A scramLogin lends franz-go's SCRAM to sarama, which has none.
 type scramLogin struct {

@@ -35,9 +35,7 @@ type fetchDialer struct {
 }
 
 func (d fetchDialer) Dial(network, address string) (net.Conn, error) {
-	dialing, cancel := context.WithTimeout(d.ctx, dialTimeout)
-	defer cancel()
-	plain, err := d.security.Dial(dialing, network, address)
+	plain, err := dial(d.ctx, d.security, network, address)
 	if err != nil {
 		return nil, err
 	}
