@@ -15,6 +15,8 @@ import (
 // auditWindow is how many offsets are in memory while the log is read backwards.
 const auditWindow = 1000
 
+var keepAudit = kafka.Compaction{Off: true, Segment: 7 * 24 * time.Hour}
+
 // An AuditLog is a topic of one partition that is never compacted or trimmed.
 type AuditLog struct {
 	lake *Lake
@@ -28,7 +30,7 @@ func (l *Lake) AuditLog() *AuditLog { return &AuditLog{lake: l} }
 // Append returns once Kafka has the record.
 func (a *AuditLog) Append(ctx context.Context, key, value []byte) error {
 	cluster := a.lake.cluster
-	topic, err := cluster.Ensure(ctx, a.lake.names.Audit(), 1, kafka.Compaction{Off: true, Segment: 7 * 24 * time.Hour})
+	topic, err := cluster.Ensure(ctx, a.lake.names.Audit(), 1, keepAudit)
 	if err != nil {
 		return err
 	}

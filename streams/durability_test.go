@@ -59,6 +59,7 @@ func TestChangedTopicSettingsAreWarnedOfOnEveryNode(t *testing.T) {
 	config.Node, config.OneBroker = "third", true
 	lake := open(t, config)
 	addTables(t, first, "shop", 5)
+	require.NoError(t, first.AuditLog().Append(ctx, []byte("key"), []byte("entry")))
 	admin, name := adminOf(t, config), func(rest string) string { return config.Prefix + "." + rest }
 	_, err := admin.CreateTopic(ctx, 7, 1, nil, name("shop.public.strangers"))
 	require.NoError(t, err)
@@ -78,6 +79,7 @@ func TestChangedTopicSettingsAreWarnedOfOnEveryNode(t *testing.T) {
 		{"shop.public.t2", "min.insync.replicas", "2", "1"},
 		{"_datasponge.checkpoints.shop", "delete.retention.ms", "1", "2592000000"},
 		{"_datasponge.definitions", "unclean.leader.election.enable", "true", "false"},
+		{"_datasponge.audit", "cleanup.policy", "compact", "delete"},
 		{"_datasponge.schemas", "max.message.bytes", "1048588", "69206016"},
 	} {
 		set(change[0], change[1], change[2])

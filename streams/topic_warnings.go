@@ -67,9 +67,9 @@ func (l *Lake) inspectTopics() ([]string, error) {
 		return nil, err
 	}
 	own := kafka.Shape{Partitions: 1, Keep: ownTopics, Precious: true}
-	shapes := map[string]kafka.Shape{l.names.Schemas(): own}
+	shapes := map[string]kafka.Shape{l.names.Schemas(): own, l.names.Audit(): {Partitions: 1, Keep: keepAudit, Precious: true}}
 	for name := range topics {
-		if !l.names.IsBookkeeping(name) {
+		if !l.names.IsBookkeeping(name) || name == l.names.Audit() {
 			continue
 		}
 		if shape, ensured := l.cluster.Ensured(name); ensured {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -180,24 +181,54 @@ func (f Filter) takes(entry Entry) bool {
 
 // Read returns the newest entries that a filter takes, newest first.
 func (a *Audit) Read(ctx context.Context, filter Filter) ([]Entry, error) {
-	entries, ended := []Entry{}, map[string]Entry{}
-	err := a.log.ReadBack(ctx, func(offset int64, key, value []byte) bool {
-		var stored storedEntry
-		if json.Unmarshal(value, &stored) != nil || stored.Format != auditFormat {
-			stored.Entry = Entry{Change: Change{Action: "unreadable", Detail: "a record by a newer build, or by another writer"}, Outcome: Unknown}
+	found := page{filter: filter, ended: map[string]Entry{}}
+	err := a.log.ReadBack(ctx, found.visit)
+	return found.finish(), err
+}
+
+// A page pairs the log's records, from the newest on. An entry has the number of its first record,
+// or that of its outcome if the topic was compacted or trimmed and the first is gone.
+type page struct {
+	filter  Filter
+	entries []Entry
+	// ended has, by key, the outcomes whose first record has not come yet. awaited counts those that the filter takes.
+	ended   map[string]Entry
+	awaited int
+}
+
+func (p *page) full() bool { return len(p.entries) >= p.filter.Limit }
+
+func (p *page) visit(offset int64, key, value []byte) (more bool) {
+	var stored storedEntry
+	if json.Unmarshal(value, &stored) != nil || stored.Format != auditFormat {
+		stored.Entry = Entry{Change: Change{Action: "unreadable", Detail: "a record by a newer build, or by another writer"}, Outcome: Unknown}
+	}
+	entry, paired := p.ended[string(key)]
+	if delete(p.ended, string(key)); !paired {
+		entry = stored.Entry
+	} else if p.filter.takes(entry) {
+		p.awaited--
+	}
+	switch entry.Number = offset + 1; {
+	case p.full():
+	case stored.Outcome != Unknown:
+		if p.ended[string(key)] = entry; p.filter.takes(entry) {
+			p.awaited++
 		}
-		if stored.Outcome != Unknown {
-			ended[string(key)] = stored.Entry
-			return true
+	case p.filter.takes(entry):
+		p.entries = append(p.entries, entry)
+	}
+	// Only the rest of the log can tell whether an outcome stands alone, and so belongs on this page.
+	return !p.full() || p.awaited > 0
+}
+
+func (p *page) finish() []Entry {
+	entries := append([]Entry{}, p.entries...)
+	for _, alone := range p.ended {
+		if p.filter.takes(alone) {
+			entries = append(entries, alone)
 		}
-		entry, found := ended[string(key)]
-		if delete(ended, string(key)); !found {
-			entry = stored.Entry
-		}
-		if entry.Number = offset + 1; filter.takes(entry) {
-			entries = append(entries, entry)
-		}
-		return len(entries) < filter.Limit
-	})
-	return entries, err
+	}
+	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(b.Number, a.Number) })
+	return entries[:min(len(entries), p.filter.Limit)]
 }
