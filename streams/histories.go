@@ -49,12 +49,31 @@ func (r historyReport) failure(names ...string) error {
 
 func (a *Archive) kept() Store[keptHistory] { return NewStore[keptHistory](a.lake, "history") }
 
+type historyHook = func(ctx context.Context, source, table string, keep func() error) error
+
+type historyHookKey struct{}
+
+// WithHistoryHook has KeepHistory leave the start of a new history table to hook, which calls keep or refuses.
+func WithHistoryHook(ctx context.Context, hook func(ctx context.Context, source, table string, keep func() error) error) context.Context {
+	return context.WithValue(ctx, historyHookKey{}, hook)
+}
+
+func (a *Archive) startHistory(ctx context.Context, wanted keptHistory) error {
+	keep := func() error {
+		return a.kept().Update(ctx, wanted.name(), func(*keptHistory) (*keptHistory, error) { return &wanted, nil })
+	}
+	if hook, hooked := ctx.Value(historyHookKey{}).(historyHook); hooked {
+		return hook(ctx, wanted.Source, wanted.Table, keep)
+	}
+	return keep()
+}
+
 // KeepHistory makes sure that a table's changes are kept as a ledger table, and returns once
 // checkpoints have that. It is consistent when it has been filled.
 func (a *Archive) KeepHistory(ctx context.Context, source, table string) error {
 	wanted := keptHistory{source, table}
 	if _, exists := a.kept().Get(wanted.name()); !exists {
-		if err := a.kept().Update(ctx, wanted.name(), func(*keptHistory) (*keptHistory, error) { return &wanted, nil }); err != nil {
+		if err := a.startHistory(ctx, wanted); err != nil {
 			return err
 		}
 	}

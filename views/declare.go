@@ -93,6 +93,8 @@ type Fault struct {
 	// Line and Column are in its SQL, or 0.
 	Line, Column int
 	Message      string
+	// Denied is true if the cause is the caller's Scope or the WarehouseVeto.
+	Denied bool
 }
 
 // Propose compares a goal with what is stored, and plans each query that is new or affected. It changes nothing.
@@ -132,7 +134,7 @@ func (d *draft) fail(e *entry, err error) {
 		}
 		return
 	}
-	fault := Fault{Index: slices.Index(d.entries, e), Message: err.Error()}
+	fault := Fault{Index: slices.Index(d.entries, e), Message: err.Error(), Denied: errors.Is(err, ErrOutOfScope)}
 	if refusal, is := errors.AsType[*plan.Refusal](err); is {
 		fault.Line, fault.Column = refusal.Line, refusal.Column
 		fault.Message = (&plan.Refusal{Cause: refusal.Cause, Cure: refusal.Cure}).Error()

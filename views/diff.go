@@ -35,6 +35,11 @@ type DiffRequest struct {
 func (m *Manager) Diff(ctx context.Context, request DiffRequest) (diff Diff, err error) {
 	timeout := cmp.Or(request.Timeout, 30*time.Second)
 	deadline := time.Now().Add(timeout)
+	leave, err := warehouse.EnterCallerLane(ctx, timeout)
+	if err != nil {
+		return diff, err
+	}
+	defer leave()
 	var (
 		specs  [2]warehouse.Spec
 		inputs [2][]job.Input

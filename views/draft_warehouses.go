@@ -3,6 +3,7 @@ package views
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -54,7 +55,8 @@ func (d *draft) addWarehouses(ctx context.Context) {
 	d.unusable = slices.Clone(d.goal.FaultyWarehouses)
 	for _, name := range slices.Sorted(maps.Keys(d.goal.Warehouses)) {
 		if err := d.addWarehouse(ctx, name, d.goal.Warehouses[name]); err != nil {
-			d.Faults, d.unusable = append(d.Faults, Fault{Index: -1, Warehouse: name, Message: err.Error()}), append(d.unusable, name)
+			fault := Fault{Index: -1, Warehouse: name, Message: err.Error(), Denied: errors.Is(err, d.goal.WarehouseVeto)}
+			d.Faults, d.unusable = append(d.Faults, fault), append(d.unusable, name)
 		}
 	}
 }
@@ -67,6 +69,11 @@ func (d *draft) addWarehouse(ctx context.Context, name string, declared Warehous
 	wanted, err := d.wantedWarehouse(name, present, declared)
 	if err != nil {
 		return err
+	}
+	// Comparing the two would tell a caller with no say over warehouses whether they have guessed the password.
+	if d.goal.WarehouseVeto != nil && present.declaration().Variable != "" && wanted.declaration().Variable != "" && wanted.Password != present.Password {
+		wanted.Password = present.Password
+		d.note("warehouse %s keeps the password that it has, since only an admin's file can change it; the one given was not looked at", name)
 	}
 	changes := d.warehouseChanges(present, wanted)
 	if len(changes) == 0 {

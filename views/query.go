@@ -7,9 +7,15 @@ import (
 
 	"github.com/data-sponge/datasponge/views/internal/job"
 	"github.com/data-sponge/datasponge/views/internal/plan"
+	"github.com/data-sponge/datasponge/views/internal/warehouse"
 )
 
-// Query runs one SELECT on views and ledger tables, keeps nothing, and returns at most limit rows.
+// WithLane has Query, QueryAsOf and Diff hold a place in a channel while they run. They wait for one within their timeout.
+func WithLane(ctx context.Context, places chan struct{}) context.Context {
+	return warehouse.WithCallerLane(ctx, places)
+}
+
+// Query runs one SELECT on views and ledger tables, and returns at most limit rows. It keeps nothing but a history table that it is the first to use.
 func (m *Manager) Query(ctx context.Context, sql string, limit int, timeout time.Duration) (*Rows, error) {
 	query, err := plan.Parse(sql)
 	if err == nil {

@@ -27,7 +27,11 @@ func TestAccess(t *testing.T) {
 
 	t.Run("names", func(t *testing.T) { testLimitsToNames(t, s.For(t)) })
 	t.Run("addresses", func(t *testing.T) { testAddresses(t, s.For(t), s.source.For(t)) })
+	t.Run("passwords", func(t *testing.T) { testPasswordGuesses(t, s.For(t), s.source.For(t)) })
+	t.Run("warehouses", func(t *testing.T) { testWarehouseAccess(t, s.For(t)) })
+	t.Run("queries", func(t *testing.T) { testQueryTurns(t, s.For(t)) })
 	t.Run("registry", func(t *testing.T) { testRegistryAccess(t, s.For(t)) })
+	t.Run("denials", func(t *testing.T) { testAuditOfReadersAndDenials(t, s.For(t)) })
 	t.Run("every route", func(t *testing.T) { testEveryRoute(t, s.For(t)) })
 	t.Run("another node", func(t *testing.T) { testTokensOnAnotherNode(t, s.For(t)) })
 	t.Run("audit", func(t *testing.T) { testAudit(t, s.For(t), s.source.For(t)) })
@@ -95,7 +99,7 @@ func testEveryRoute(t *testing.T, lake *laketest.Lake) {
 	lake.OK("token", "revoke", "gone")
 	nobody.Token, stranger.Token = "", "dsp_walking_admin_"+strings.Repeat("A", 26)
 	allowed := map[string]string{"any": "admin editor reader writer", "reader": "admin editor reader", "editor": "admin editor", "admin": "admin"}
-	changesNothing := []string{"wait", "query", "diff-view", "check-source"}
+	changesNothing := []string{"wait", "diff-view", "check-source"}
 
 	for path, operations := range document.Paths {
 		for method, operation := range operations {

@@ -30,9 +30,7 @@ func testAudit(t *testing.T, lake *laketest.Lake, source *laketest.Database) {
 	ada.OK("view", "drop", "ids")
 
 	entries := laketest.JSON[[]access.Entry](lake, "audit", "--by", "ada")
-	var story []string
 	for _, entry := range entries {
-		story = append(story, entry.Action+" "+entry.Subject+" "+entry.Outcome)
 		require.Equal(t, "127.0.0.1", entry.Address)
 		require.NotEmpty(t, entry.Node)
 		require.False(t, entry.Ended.Before(entry.Time))
@@ -40,7 +38,7 @@ func testAudit(t *testing.T, lake *laketest.Lake, source *laketest.Database) {
 	require.Equal(t, []string{
 		"drop-view ids done", "register-schema audited done", "revoke-token ada denied", "repair shop done", "apply regions done",
 		"create-view bad refused", "create-view ids done", "add-source broken denied", "add-source copy done",
-	}, story)
+	}, storyOf(lake, "ada"))
 	require.Contains(t, entries[6].Detail, "SELECT id FROM copy.orders")
 	require.Contains(t, entries[8].Detail, address.Host+address.Path)
 	require.Equal(t, entries[2:4], laketest.JSON[[]access.Entry](lake, "audit", "--by", "ada", "--limit", "2", "--before", fmt.Sprint(entries[1].Number)))
@@ -81,4 +79,31 @@ func testAudit(t *testing.T, lake *laketest.Lake, source *laketest.Database) {
 	require.NoError(t, err)
 	laketest.Eventually(t, func(t require.TestingT) { require.Zero(t, lake.Run("token", "revoke", "ada").Status) })
 	require.Equal(t, access.Done, laketest.JSON[[]access.Entry](lake, "audit")[0].Outcome)
+}
+
+// storyOf lists a token's entries, newest first.
+func storyOf(lake *laketest.Lake, token string) (story []string) {
+	for _, entry := range laketest.JSON[[]access.Entry](lake, "audit", "--by", token) {
+		story = append(story, entry.Action+" "+entry.Subject+" "+entry.Outcome)
+	}
+	return story
+}
+
+func testAuditOfReadersAndDenials(t *testing.T, lake *laketest.Lake) {
+	historian := withToken(lake, "historian", "reader")
+	for range 2 {
+		// It is kept whether or not its fill has ended by now.
+		historian.Run("query", `SELECT count(*) FROM history."shop.orders"`)
+	}
+	require.Equal(t, []string{"keep-history shop done"}, storyOf(lake, "historian"))
+
+	narrow := withToken(lake, "narrow", "editor", "--sources", "shop", "--views", "mine")
+	file := definitionsFile(t, "views:\n  mine:\n    sql: TABLE staff.wages\n")
+	for _, command := range [][]string{
+		{"apply", "--dry-run", "-f", file}, {"verify", "staff.wages"}, {"apply", "-f", file}, {"verify", "staff.wages", "--repair"},
+		{"apply", "-f", definitionsFile(t, "views:\n  mine:\n    sql: SELECT nothing FROM shop.orders\n")},
+	} {
+		require.NotZero(t, narrow.Run(command...).Status, command)
+	}
+	require.Equal(t, []string{"repair staff.wages denied", "apply mine denied"}, storyOf(lake, "narrow"))
 }

@@ -8,6 +8,7 @@ import (
 	"path"
 	"reflect"
 	"strings"
+	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -31,6 +32,8 @@ type Service struct {
 	Warnings []string
 
 	verifier verifier
+	// lanes has a channel with one place for each stored token that has run a query, by its ID.
+	lanes sync.Map
 }
 
 func init() {

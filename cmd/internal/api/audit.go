@@ -28,6 +28,11 @@ func recordIf(ctx context.Context, changes bool, change access.Change, perform f
 	return access.Record(ctx, change, perform)
 }
 
+// recordHistory is for the one change that a query can make.
+func recordHistory(ctx context.Context, source, table string, keep func() error) error {
+	return access.Record(ctx, access.Change{Action: "keep-history", Subject: source, Detail: "a query was the first to use the history of " + source + "." + table}, keep)
+}
+
 // changeOf describes a request for the audit log: its name, its parameters, and a body of a kind that is
 // known here. Any other body may hold a secret, and is left out.
 func changeOf(action string, in any) access.Change {

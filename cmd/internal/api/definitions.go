@@ -105,7 +105,14 @@ func (s *Service) apply(ctx context.Context, request Application, tell func(Prog
 		}
 		return
 	}
+	for name, declared := range document.Sources {
+		declared.ProvePassword = access.CallerOf(ctx).Role != access.Admin
+		document.Sources[name] = declared
+	}
 	plan, err := apply.Prepare(scoped(ctx), s.Sources, s.Views, document, request.Prune, warehouseVeto(ctx))
+	if len(plan.Denials) > 0 && !request.DryRun {
+		recordDenials(ctx, document, plan.Denials)
+	}
 	if failed(err) {
 		return
 	}
@@ -127,6 +134,17 @@ func (s *Service) apply(ctx context.Context, request Application, tell func(Prog
 		}
 		tell(Progress{Done: step.String(), Warnings: warnings})
 	}
+}
+
+// recordDenials makes one entry of them all, under the first one's name.
+func recordDenials(ctx context.Context, document *lakefile.Document, denials []apply.Denial) {
+	var reasons []string
+	for _, denial := range denials {
+		reasons = append(reasons, denial.Kind+" "+denial.Name+": "+denial.Message)
+	}
+	access.CallerOf(ctx).Count(access.ReasonForbidden)
+	access.RecordDenial(ctx, access.Change{Action: "apply", Subject: denials[0].Name},
+		&access.Denial{Status: http.StatusForbidden, Message: document.Conceal(strings.Join(reasons, "\n"))})
 }
 
 // A concealed error does not quote the values of a file's variables.

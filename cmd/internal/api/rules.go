@@ -31,6 +31,7 @@ type rule struct {
 var (
 	anyToken      = rule{role: access.Anyone}
 	readerLooks   = rule{role: access.Reader}
+	readerMayEdit = rule{role: access.Reader, sometimes: true}
 	editorLooks   = rule{role: access.Editor}
 	editorEdits   = rule{role: access.Editor, changes: true}
 	editorMayEdit = rule{role: access.Editor, sometimes: true}

@@ -61,6 +61,18 @@ func TestWhatAnAddressBorrows(t *testing.T) {
 			require.Contains(t, got, borrowed, url)
 		}
 	}
+	for _, scheme := range []string{"postgres", "mysql"} {
+		through := func(hosts string) string { return borrows(at(scheme+"://ada:pw@"+hosts+"/shop"), sealed) }
+		for _, hosts := range []string{"db_1.example.org.", "bücher.example:5432", "a,b:5433", "127.0.0.1:", "[::1]", "[fe80::1%25eth0]:5432"} {
+			require.Empty(t, through(hosts), hosts)
+		}
+		for _, hosts := range []string{",", "nosuch,", ",nosuch", "a,,b", "a,:5432", ":5432", "unix(socket)"} {
+			require.Contains(t, through(hosts), "no host", hosts)
+		}
+		for _, hosts := range []string{"%2Frun%2Fdb", "a,%2Frun", "%252Frun", "%40abstract", "a%2C", "%20", "[]", "[,]", "[%2Frun]", "[::1%25a,]", "[::1],", "a:1,:2"} {
+			require.NotEmpty(t, through(hosts), hosts)
+		}
+	}
 	require.Empty(t, borrows(sealed, sealed))
 	moved := sealed
 	moved.URL = "postgres://ada@other/shop"
@@ -74,4 +86,18 @@ func TestChecksQuoteNoRowsOfOtherSources(t *testing.T) {
 	require.Equal(t, []streams.Check{{Subject: "views.mine_v1", Differences: []streams.Difference{{Changed: 1}}}},
 		visibleChecks(access.Scope{Views: []string{"mine"}}, versions, all))
 	require.Equal(t, all[:2], visibleChecks(access.Scope{Sources: []string{"staff"}, Views: []string{"mine"}}, versions, all))
+}
+
+func TestNotesNameNoOtherViews(t *testing.T) {
+	require.Equal(t, []string{
+		"source a is not in the file, and stays because another view reads it",
+		"views.mine_v1 is not in the file, and stays because another view reads it",
+		"source a is not in the file, and stays because views.mine_v2 reads it",
+	}, visibleNotes(access.Scope{Sources: []string{"a"}, Views: []string{"mine"}}, []string{
+		"source a is not in the file, and stays because views.secret_v1 reads it",
+		"views.mine_v1 is not in the file, and stays because views.mine_too_v12 reads it",
+		"source a is not in the file, and stays because views.mine_v2 reads it",
+		"source b is not in the file, and stays because views.mine_v2 reads it",
+		"views.secret_v1 is not in the file; --prune removes it",
+	}))
 }

@@ -89,10 +89,21 @@ func visibleStatus(ctx context.Context, whole Status) Status {
 	if !caller.Limited() {
 		return whole
 	}
-	status := Status{Servers: whole.Servers, Nodes: []streams.Node{}, Sources: visibleSources(ctx, whole.Sources), Views: visibleViews(ctx, whole.Views)}
+	status := Status{Nodes: []streams.Node{}, Sources: visibleSources(ctx, whole.Sources), Views: visibleViews(ctx, whole.Views)}
+	for _, server := range whole.Servers {
+		status.Servers = append(status.Servers, Server{Name: server.Name, Fault: plainFault(server.Fault)})
+	}
 	status.Verified = visibleChecks(caller.Scope, status.Views, whole.Verified)
 	status.OK = len(status.Faults()) == 0
 	return status
+}
+
+// plainFault stands for a server's own, which may quote its address, its user or a password's file.
+func plainFault(fault string) string {
+	if fault == "" {
+		return ""
+	}
+	return "not ready"
 }
 
 // visibleChecks leaves out the rows that a view's check quotes, if they may be of a source outside the scope.
@@ -160,11 +171,23 @@ func (s *Service) needDocument(ctx context.Context, document *lakefile.Document,
 // noteSubject matches how a plan's note starts if it is about a source or a version that the file may not have.
 var noteSubject = regexp.MustCompile(`^(?:source (\w+) |views\.(\w+)_v\d+\b)`)
 
+// noteVersion matches any version that a note names, such as the reader for whose sake something stays.
+var noteVersion = regexp.MustCompile(`\bviews\.(\w+)_v\d+\b`)
+
 func visibleNotes(scope access.Scope, notes []string) []string {
-	return only(notes, func(note string) bool {
+	notes = only(notes, func(note string) bool {
 		subject := noteSubject.FindStringSubmatch(note)
 		return subject == nil || scope.HasSource(subject[1]) || scope.HasView(subject[2])
 	})
+	for i, note := range notes {
+		notes[i] = noteVersion.ReplaceAllStringFunc(note, func(version string) string {
+			if scope.HasView(noteVersion.FindStringSubmatch(version)[1]) {
+				return version
+			}
+			return "another view"
+		})
+	}
+	return notes
 }
 
 // hasTopic reports whether a ledger topic belongs to a source of the scope.

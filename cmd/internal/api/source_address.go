@@ -3,7 +3,9 @@ package api
 import (
 	"context"
 	"net/url"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/data-sponge/datasponge/cmd/internal/access"
 	"github.com/data-sponge/datasponge/connectors"
@@ -12,6 +14,15 @@ import (
 // plainParameters are those of a source's URL that name no file, socket or setting of the server.
 var plainParameters = []string{
 	"application_name", "channel_binding", "connect_timeout", "dbname", "search_path", "sslmode", "sslnegotiation", "sslsni", "target_session_attrs", "tls", "user",
+}
+
+// networkHost matches a name or an IP address, with or without a port.
+var networkHost = regexp.MustCompile(`^(?:[\pL\pN_][\pL\pN_.-]*|\[[[:xdigit:]]*:[[:xdigit:]:.]+(?:%[\w.-]+)?\])(?::\d*)?$`)
+
+// onNetwork reports whether each of a URL's hosts is spelled out. pgx splits them at commas, and takes
+// an empty one for the server's default socket and a path for another.
+func onNetwork(hosts string) bool {
+	return !slices.ContainsFunc(strings.Split(hosts, ","), func(host string) bool { return !networkHost.MatchString(host) })
 }
 
 // needAddress lets only an admin have the server log in with something of its own. Anyone else could have that
@@ -62,8 +73,8 @@ func borrows(wanted, stored connectors.Declaration) string {
 		return "no password, since the server might then log in with one of its own"
 	case samePlace:
 		return ""
-	case parsed.Hostname() == "":
-		return "no host, since that may stand for a socket or a file of the server"
+	case !onNetwork(parsed.Host):
+		return "no host, or one that is no name or IP address, since that may stand for a socket or a file of the server"
 	}
 	if _, err := url.ParseQuery(parsed.RawQuery); err != nil {
 		return "parameters that cannot be read"

@@ -47,13 +47,12 @@ type verifier struct {
 func (s *Service) verifyRoutes(routes huma.API) {
 	route(routes, editorMayEdit, "verify", "POST /verify", "Compare sources with the ledger, and the ledger with views",
 		func(ctx context.Context, in *struct{ Body Verify }) (result Verification, _ error) {
-			chosen, err := s.subjectsNamed(ctx, in.Body.Names)
-			if err != nil {
-				return result, err
-			}
+			var chosen subjects
 			change := access.Change{Action: "repair", Subject: strings.Join(in.Body.Names, " ")}
-			err = recordIf(ctx, in.Body.Repair, change, func() (err error) {
-				result, err = s.verify(ctx, chosen, in.Body.Repair)
+			err := recordIf(ctx, in.Body.Repair, change, func() (err error) {
+				if chosen, err = s.subjectsNamed(ctx, in.Body.Names); err == nil {
+					result, err = s.verify(ctx, chosen, in.Body.Repair)
+				}
 				return err
 			})
 			result.Checks = visibleChecks(access.CallerOf(ctx).Scope, chosen.versions, result.Checks)

@@ -8,6 +8,8 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/data-sponge/datasponge/cmd/internal/access"
+	"github.com/data-sponge/datasponge/streams"
 	"github.com/data-sponge/datasponge/views"
 )
 
@@ -120,7 +122,17 @@ func (s *Service) viewRoutes(routes huma.API) {
 			}
 			return Done{true}, s.Views.Drop(ctx, in.Name, in.Version)
 		})
-	route(routes, readerLooks, "query", "POST /query", "Run one SELECT on views and ledger tables, keeping nothing", s.query)
+	route(routes, readerMayEdit, "query", "POST /query", "Run one SELECT on views and ledger tables; a history table is kept from its first use on", s.query)
+}
+
+// inLane lets a stored token run one query at a time, so that it cannot take all of a warehouse's connections for queries.
+func (s *Service) inLane(ctx context.Context) context.Context {
+	id := access.CallerOf(ctx).ID
+	if id == "" {
+		return ctx
+	}
+	lane, _ := s.lanes.LoadOrStore(id, make(chan struct{}, 1))
+	return views.WithLane(ctx, lane.(chan struct{}))
 }
 
 func (s *Service) diff(ctx context.Context, in *viewComparison) (views.Diff, error) {
@@ -134,10 +146,11 @@ func (s *Service) diff(ctx context.Context, in *viewComparison) (views.Diff, err
 	if in.Body.Samples != nil {
 		request.Samples = int(*in.Body.Samples)
 	}
-	return s.Views.Diff(ctx, request)
+	return s.Views.Diff(s.inLane(ctx), request)
 }
 
 func (s *Service) query(ctx context.Context, in *struct{ Body Query }) (Result, error) {
+	ctx = streams.WithHistoryHook(s.inLane(ctx), recordHistory)
 	var rows *views.Rows
 	var err error
 	if timeout := time.Duration(in.Body.TimeoutSeconds * float64(time.Second)); in.Body.AsOf.IsZero() {

@@ -53,7 +53,7 @@ func (s *Service) listWarehouses(ctx context.Context, _ *struct{}) ([]views.Ware
 	for i, listed := range all {
 		if caller.Limited() {
 			visible := only(listed.Versions, func(version string) bool { return caller.HasView(version[:strings.LastIndex(version, "_v")]) })
-			all[i] = views.Warehouse{Name: listed.Name, Versions: visible, Fault: listed.Fault}
+			all[i] = views.Warehouse{Name: listed.Name, Versions: visible, Fault: plainFault(listed.Fault)}
 		}
 	}
 	return all, nil

@@ -23,7 +23,13 @@ type Plan struct {
 	Steps    []Step             `json:"steps"`
 	Warnings []string           `json:"warnings" doc:"Among them, what differs from the file and is left as it is"`
 	Errors   []lakefile.Problem `json:"errors"`
+
+	// Denials are those of the errors that come from what the caller may not do.
+	Denials []Denial `json:"-"`
 }
+
+// A Denial names a view or a warehouse, and says why the caller may not have it as it is declared.
+type Denial struct{ Kind, Name, Message string }
 
 // A Step is one change.
 type Step struct {
@@ -86,15 +92,23 @@ func Prepare(ctx context.Context, sources *connectors.Manager, viewer *views.Man
 		p.goal.Leaving = undeclared
 	}
 	proposal, err := viewer.Propose(ctx, p.goal)
+	var denials []Denial
 	for _, fault := range proposal.Faults {
 		if fault.Warehouse != "" {
 			document.BlameWarehouse(fault)
 		} else {
 			document.BlameVersion(fault)
 		}
+		switch {
+		case !fault.Denied:
+		case fault.Warehouse != "":
+			denials = append(denials, Denial{"warehouse", fault.Warehouse, fault.Message})
+		default:
+			denials = append(denials, Denial{"view", document.Versions[fault.Index].Name, fault.Message})
+		}
 	}
 	plan := NewPlan(document)
-	if len(plan.Errors) > 0 {
+	if plan.Denials = denials; len(plan.Errors) > 0 {
 		return plan, ctx.Err()
 	} else if err != nil {
 		return plan, err

@@ -26,6 +26,9 @@ type Declaration struct {
 	Password *string
 	Variable string
 	Paused   bool
+	// ProvePassword has the source accept a given password even if it is the stored one. Otherwise a right
+	// guess could be told from a wrong one while the source is down, or has locked the account.
+	ProvePassword bool
 }
 
 // Declarations returns the stored sources by name, without their passwords.
@@ -85,6 +88,11 @@ func (m *Manager) Propose(ctx context.Context, name string, d Declaration) (prop
 		wanted.Password, proposal.KeepsPassword = present.Password, true
 	}
 	if proposal.Changes = m.changes(present, wanted); len(proposal.Changes) == 0 {
+		if d.ProvePassword && variableOf(wanted) != "" && !proposal.KeepsPassword {
+			if _, err := m.check(ctx, wanted); err != nil {
+				return proposal, err
+			}
+		}
 		if !d.Paused && (present.Paused || m.statusOf(present).State == capture.Starting || m.lake.History(name).Newest().Number == 0) {
 			// It is about to resume, or an earlier run stopped before its tables were registered.
 			verdict, _ := m.check(ctx, present)

@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -44,7 +45,15 @@ func (w *Warehouse) Query(ctx context.Context, sql string, limit int, timeout ti
 	limit, timeout = orDefaults(limit, timeout)
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	leave, err := EnterCallerLane(bounded, timeout)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
 	rows, err := w.query(bounded, query, limit, timeout)
+	if errors.Is(err, errNeverRan) {
+		return nil, err
+	}
 	if err != nil && ctx.Err() == nil && (bounded.Err() != nil || hasCode(err, queryCanceled)) {
 		return nil, refuseTime("the query", timeout, "narrow it, or run it on the warehouse itself")
 	}
@@ -69,7 +78,12 @@ func orDefaults(limit int, timeout time.Duration) (int, time.Duration) {
 }
 
 func (w *Warehouse) query(ctx context.Context, query *plan.Query, limit int, timeout time.Duration) (*Rows, error) {
-	p, err := newPlanner(ctx, w.querying, query, timeout)
+	conn, err := acquireForQuery(ctx, w.querying, timeout)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Release()
+	p, err := newPlanner(ctx, conn, query, timeout)
 	if err != nil {
 		return nil, err
 	}

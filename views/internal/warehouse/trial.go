@@ -28,10 +28,20 @@ func (w *Warehouse) Try(ctx context.Context, query *plan.Query, ledger Ledger, l
 	limit, timeout = orDefaults(limit, timeout)
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	leave, err := EnterCallerLane(bounded, timeout)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
 	var rows *Rows
 	tables, err := ledger.Tables(bounded)
 	tryWith := func(ignoreCollations bool) error {
-		p, err := newPlanner(bounded, w.trying, query, timeout)
+		conn, err := acquireForQuery(bounded, w.trying, timeout)
+		if err != nil {
+			return err
+		}
+		defer conn.Release()
+		p, err := newPlanner(bounded, conn, query, timeout)
 		if err != nil {
 			return err
 		}
@@ -45,6 +55,9 @@ func (w *Warehouse) Try(ctx context.Context, query *plan.Query, ledger Ledger, l
 	}
 	if errors.Is(err, errMixedCollations) {
 		err = tryWith(true)
+	}
+	if errors.Is(err, errNeverRan) {
+		return nil, err
 	}
 	if err != nil && ctx.Err() == nil && (bounded.Err() != nil || hasCode(err, queryCanceled)) {
 		return nil, refuseTime("reading the ledger and running the query", timeout, "create a view of it")
