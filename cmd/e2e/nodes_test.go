@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"net/http"
@@ -124,6 +125,31 @@ func TestNodesShareTheWorkAndTakeItOver(t *testing.T) {
 	nodes[others[0]].OK("view", "drop", "counted")
 	nodes[others[0]].OK("source", "remove", "shop")
 	require.Empty(t, source.Lines("SELECT slot_name FROM pg_replication_slots WHERE database = current_database()"))
+}
+
+func TestNodesStageAgainWhatTheWarehouseHasLost(t *testing.T) {
+	t.Parallel()
+	nodes := newFleet(t, []string{"a", "b"})
+	for _, node := range nodes {
+		node.Start()
+	}
+	s := openLoggedShop(t, nodes["a"], laketest.NewDatabase(t))
+	laketest.Eventually(t, func(t require.TestingT) {
+		for _, node := range s.Status().Nodes {
+			require.Len(t, node.Partitions[s.Prefix+".sales-v1"], 2)
+		}
+	})
+	inbox := s.Warehouse.Value("SELECT oid::regclass FROM pg_class WHERE relname LIKE '%inbox0' AND relkind = 'r'")
+	failover := s.Warehouse.Connect()
+	defer failover.Close(context.Background())
+	// The lock keeps the batch from being applied, so that taking it back looks like a failover to a replica that never got it.
+	_, err := failover.Exec(t.Context(), "BEGIN; SELECT FROM datasponge.versions FOR NO KEY UPDATE; CREATE TEMP TABLE before AS TABLE datasponge.staged")
+	require.NoError(t, err)
+	s.source.Exec("UPDATE orders SET cents = cents + 1")
+	awaitLines(t, s.Warehouse, "SELECT count(*) FROM "+inbox, "40")
+	_, err = failover.Exec(t.Context(), "DELETE FROM "+inbox+"; DELETE FROM datasponge.staged; INSERT INTO datasponge.staged TABLE before; COMMIT")
+	require.NoError(t, err)
+	s.awaitSales(salesQuery)
 }
 
 func TestEditsAtSeveralNodesAreNeverLost(t *testing.T) {
