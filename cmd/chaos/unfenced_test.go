@@ -21,12 +21,18 @@ var unfencedFlag = flag.Bool("unfenced", false, "run the suite on a build that h
 type edit struct{ file, fence, without string }
 
 var fences = []edit{
-	// A new owner no longer shuts out the one before it.
-	{"streams/internal/kafka/transactor.go", "kgo.TransactionalID(id)", "kgo.TransactionalID(fmt.Sprint(id, time.Now().UnixNano()))"},
+	// The source's new owner no longer shuts out the one before it. Other ids keep their fence:
+	// without it each node makes a lake of its own, and each rebalance stalls the processor, before any row can go wrong.
+	{"streams/internal/kafka/transactor.go", "kgo.TransactionalID(id)",
+		`kgo.TransactionalID(map[bool]string{true: fmt.Sprint(id, time.Now().UnixNano()), false: id}[id == "` + prefix + `._datasponge.capture.bank"])`},
+	// Nobody aborts the old owner's open transaction now, so Kafka must do so sooner.
+	{"streams/internal/kafka/transactor.go", "kgo.TransactionTimeout(TransactionTimeout)", "kgo.TransactionTimeout(10 * time.Second)"},
 	// Records are staged whichever offset the warehouse is at.
 	{"views/internal/warehouse/sql/staged_advance.sql", "WHERE s.next_offset = (SELECT low FROM asked WHERE input = s.input AND partition = s.partition)", ""},
 	// A node believes that it owns a job without asking Kafka.
 	{"streams/internal/roster/roster.go", "if r.stands(ctx, now) {", "if now != nil {"},
+	// It goes on with its jobs when Kafka says that it was dropped.
+	{"streams/internal/roster/roster.go", "h.enter(nil, err)", "_ = err"},
 }
 
 // unfence writes the edited copies, and returns the file for `go build -overlay`.
