@@ -53,6 +53,10 @@ func (w *Warehouse) Apply(ctx context.Context, p *Plan, generation int64, from, 
 			t.moveTo(w.loads, a.records() <= briefLoad)
 		// A table may have been made or restored without the role's rights on it.
 		case !provided && (errors.Is(err, errRoleDue) || hasCode(err, insufficientPrivilege)):
+			if hasCode(err, insufficientPrivilege) {
+				// The other connections may have missed the same role.
+				w.applying.Reset()
+			}
 			_, err = provide(ctx, w.applying, o.role())
 			provided = true
 		}

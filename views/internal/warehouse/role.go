@@ -103,6 +103,7 @@ func (r *role) create(ctx context.Context, tx pgx.Tx) error {
 		err = r.inspect(ctx, tx)
 	}
 	if err == nil && !r.ready {
+		markRefused(tx.Conn().PgConn())
 		return fmt.Errorf("role %s cannot be used; drop it, and it is made anew", r.Name)
 	}
 	return err

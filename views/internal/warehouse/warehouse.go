@@ -72,6 +72,7 @@ func Open(ctx context.Context, url string, node *Node) (*Warehouse, error) {
 	config.MinConns, config.MinIdleConns, config.MaxConnIdleTime = 0, 0, 5*time.Minute
 	config.BeforeConnect, config.AfterConnect = guard.enlist, pinSettings
 	config.ConnConfig.MaxProtocolMessageBodyLen = maxRowBytes
+	retireRefused(config)
 	for pool, size := range map[**pgxpool.Pool]int32{
 		&w.control: controlConnections, &w.staging: stageConnections, &w.applying: applyConnections, &w.querying: queryConnections,
 		&w.trying: trialConnections,
