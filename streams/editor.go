@@ -124,14 +124,5 @@ func (l *Lake) settleEdit(ctx context.Context, record *kgo.Record) (stored bool,
 	if ends[0] <= record.Offset {
 		l.editor, _ = l.cluster.NewTransactor(l.background, l.definitions.name, 1)
 	}
-	topic, err := l.cluster.Topic(ctx, record.Topic, "")
-	if err == nil {
-		err = l.cluster.Read(ctx, topic, 0, record.Offset, record.Offset+1, func(*kgo.Record) error { return errStored })
-	}
-	if errors.Is(err, errStored) {
-		return true, nil
-	}
-	return false, err
+	return l.cluster.HasRecord(ctx, record.Topic, "", 0, record.Offset, record.Offset+1)
 }
-
-var errStored = errors.New("the record is there")

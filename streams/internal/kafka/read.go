@@ -38,6 +38,20 @@ func (c *Cluster) Read(ctx context.Context, topic Topic, partition int32, from, 
 	return nil
 }
 
+var errFound = errors.New("a record is there")
+
+// HasRecord reports whether Read would visit any record of a topic. A non-empty epoch must match.
+func (c *Cluster) HasRecord(ctx context.Context, name, epoch string, partition int32, from, to int64) (bool, error) {
+	topic, err := c.Topic(ctx, name, epoch)
+	if err == nil {
+		err = c.Read(ctx, topic, partition, from, to, func(*kgo.Record) error { return errFound })
+	}
+	if errors.Is(err, errFound) {
+		return true, nil
+	}
+	return false, err
+}
+
 // fetch returns the committed records at from, and the offset to fetch next.
 func fetch(ctx context.Context, client *kgo.Client, topic Topic, partition int32, from int64, wait time.Duration) ([]*kgo.Record, int64, error) {
 	if int(partition) >= topic.Partitions() || partition < 0 {

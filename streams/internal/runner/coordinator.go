@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/data-sponge/datasponge/streams/internal/checkpoint"
 	"github.com/data-sponge/datasponge/streams/internal/kafka"
 )
@@ -145,18 +143,10 @@ func (c *coordinator) look(ctx context.Context) error {
 	return nil
 }
 
-var errFound = errors.New("a record is there")
-
 // isGap reports whether compaction has left a partition no record from that offset to its end.
 func (c *coordinator) isGap(ctx context.Context, table checkpoint.Table, number int, from int64) (bool, error) {
-	topic, err := c.Cluster.Topic(ctx, table.Topic, table.Epoch)
-	if err == nil {
-		err = c.Cluster.Read(ctx, topic, int32(number), from, table.Ends[number], func(*kgo.Record) error { return errFound })
-	}
-	if errors.Is(err, errFound) {
-		return false, nil
-	}
-	return err == nil, err
+	found, err := c.Cluster.HasRecord(ctx, table.Topic, table.Epoch, int32(number), from, table.Ends[number])
+	return !found && err == nil, err
 }
 
 func (c *coordinator) inputsAreLoaded() bool {
