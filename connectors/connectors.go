@@ -9,6 +9,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/data-sponge/datasponge/connectors/internal/capture"
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
 	"github.com/data-sponge/datasponge/connectors/internal/definition"
 	"github.com/data-sponge/datasponge/connectors/internal/manager"
@@ -27,6 +28,8 @@ type (
 	Options = definition.Options
 	// A Status is a source's definition, without its password, and its state.
 	Status = manager.Status
+	// A TableStatus is one table's part of a Status.
+	TableStatus = capture.TableReport
 	// A Verdict is what a check of a source found.
 	Verdict = manager.Verdict
 	// A Declaration is a source as a definitions file has it.

@@ -3,7 +3,6 @@ package connectors
 import (
 	"context"
 	"io"
-	"os"
 
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
 	"github.com/data-sponge/datasponge/connectors/internal/definition"
@@ -36,13 +35,5 @@ type (
 // PreviewImport writes the rows that a first import of a file would give, as JSON lines. It needs no lake.
 // A limit of 0 is none.
 func PreviewImport(ctx context.Context, request Import, limit int64, rows io.Writer) (Preview, error) {
-	if err := request.Settings.Check(); err != nil {
-		return Preview{}, err
-	}
-	original, err := feed.Receive(os.TempDir(), request.Name, request.File, request.Settings.MaxBytes())
-	if err != nil {
-		return Preview{}, err
-	}
-	defer original.Close()
-	return feed.PreviewFile(ctx, os.TempDir(), original, request.Settings, limit, rows)
+	return manager.PreviewImport(ctx, request, limit, rows)
 }

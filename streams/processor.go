@@ -78,7 +78,7 @@ func Lookup[K, L comparable, S, R any](g *Graph[K, S], table string, key func(R)
 }
 
 func newEdge[R any, K comparable](role graph.Role, name string, key func(R) K) graph.Edge {
-	source, table := graph.SplitName(name)
+	source, table := SplitName(name)
 	return graph.Edge{
 		Role: role, Source: source, Table: table, Row: reflect.TypeFor[R](), Key: reflect.TypeFor[K](),
 		KeyOf: func(row any) any { return key(*row.(*R)) },

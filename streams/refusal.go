@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/data-sponge/datasponge/streams/internal/names"
 )
 
 // A Refusal is an error in what the user asked for, as opposed to a fault of a server.
@@ -41,6 +43,9 @@ func Unknown(what, name string, known []string, cure string) error {
 
 // The length leaves room for a version's suffix within Postgres's 63 bytes.
 var plainName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,47}$`)
+
+// SplitName takes apart SOURCE.TABLE, whose table may be quoted as in SQL.
+func SplitName(name string) (source, table string) { return names.Split(name) }
 
 // CheckName refuses a name for a source or view that would need quotes in SQL or escapes in Kafka.
 func CheckName(what, name string) error {

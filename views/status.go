@@ -11,7 +11,6 @@ import (
 	"github.com/data-sponge/datasponge/streams"
 	"github.com/data-sponge/datasponge/views/internal/job"
 	"github.com/data-sponge/datasponge/views/internal/plan"
-	"github.com/data-sponge/datasponge/views/internal/warehouse"
 )
 
 // A Status is the definition and state of one version of a view.
@@ -157,42 +156,6 @@ func (m *Manager) inputsOf(d job.Definition) map[string][]string {
 	}
 	m.inputs.Store(d.ID, inputs)
 	return inputs
-}
-
-// An Explanation says how a version is kept current.
-type Explanation struct {
-	Name     string              `json:"name"`
-	Version  int                 `json:"version"`
-	Strategy string              `json:"strategy" doc:"delta, keyed or full: that of the costliest stage. go for a Go processor"`
-	Reason   string              `json:"reason"`
-	Rewrite  string              `json:"rewrite,omitempty" doc:"How to avoid full, where there is a way"`
-	Stages   []warehouse.Stage   `json:"stages"`
-	Inputs   map[string][]string `json:"inputs" doc:"The columns that are kept of each table"`
-	Warnings []string            `json:"warnings,omitempty"`
-	Compiled string              `json:"compiled,omitempty" doc:"The query that an object's shape was compiled to"`
-}
-
-// Explain plans one version, or the promoted one for 0.
-func (m *Manager) Explain(ctx context.Context, name string, number int) (Explanation, error) {
-	definitions, err := m.find(name, m.orPromoted(name, number))
-	if err != nil {
-		return Explanation{}, err
-	}
-	if definitions[0].Processor != nil {
-		return explainProcessor(definitions[0]), nil
-	}
-	planned, _, err := m.plan(ctx, definitions[0])
-	if err != nil {
-		return Explanation{}, refused(err)
-	}
-	explanation := Explanation{name, definitions[0].Number, planned.Strategy, planned.Reason, planned.Rewrite, planned.Stages, map[string][]string{}, planned.Warnings, ""}
-	if definitions[0].Object != nil {
-		explanation.Compiled = definitions[0].SQL
-	}
-	for _, input := range planned.Inputs {
-		explanation.Inputs[input.Ref.String()] = input.Columns
-	}
-	return explanation, nil
 }
 
 // Wait returns once the versions show the ledger's newest consistent checkpoints.

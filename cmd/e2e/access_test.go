@@ -74,14 +74,15 @@ func ask(t *testing.T, lake *laketest.Lake, endpoint, body string, headers ...st
 
 // leastRoles has the operations that others than an admin may call. It is kept apart from the server's own rules.
 var leastRoles = map[string]string{
-	"any": "version",
+	"any": "version show-caller",
 	"reader": "status wait list-sources show-source show-import list-runs list-views show-view explain-view diff-view read-rows read-events query tail history export export-schema list-set-aside list-warehouses " +
 		"search-catalog show-entry show-impact list-entities show-entity list-policies check-policies " +
-		"list-streams list-inlets list-routes show-route test-route listen list-route-letters list-inlet-letters",
+		"list-streams list-inlets list-routes show-route test-route listen list-route-letters list-inlet-letters explain-query list-screens show-screen",
 	"writer": "send-events send-events-by-socket",
 	"editor": "add-source check-source preview-source fetch-source import remove-import update-source pause-source resume-source resync-source remove-source set-aside " +
 		"create-view rebuild-view promote-view pause-view resume-view drop-view unpublish-view apply verify verify-progress describe forget set-entity remove-entity " +
-		"set-stream remove-stream add-inlet pause-inlet resume-inlet remove-inlet add-route pause-route resume-route remove-route add-app remove-app replay-route-letters discard-route-letters discard-inlet-letters",
+		"set-stream remove-stream add-inlet pause-inlet resume-inlet remove-inlet add-route pause-route resume-route remove-route add-app remove-app replay-route-letters discard-route-letters discard-inlet-letters " +
+		"preview-import remove-screen",
 }
 
 func testEveryRoute(t *testing.T, lake *laketest.Lake) {
@@ -104,7 +105,7 @@ func testEveryRoute(t *testing.T, lake *laketest.Lake) {
 	lake.OK("token", "revoke", "gone")
 	nobody.Token, stranger.Token = "", "dsp_walking_admin_"+strings.Repeat("A", 26)
 	allowed := map[string]string{"any": "admin editor reader writer", "reader": "admin editor reader", "writer": "admin editor writer", "editor": "admin editor", "admin": "admin"}
-	changesNothing := []string{"wait", "diff-view", "read-events", "check-source", "preview-source", "test-route", "send-events"}
+	changesNothing := []string{"wait", "diff-view", "read-events", "check-source", "preview-source", "preview-import", "test-route", "send-events"}
 
 	for path, operations := range document.Paths {
 		for method, operation := range operations {

@@ -114,7 +114,7 @@ func (g *Gate) isOpen() bool {
 // Admit finds out who is calling. The context has the Caller, and ends with a Denial as its cause
 // once their token no longer holds. release must be called when the request is done.
 func (g *Gate) Admit(r *http.Request) (ctx context.Context, release func(), err error) {
-	secret := secretOf(r)
+	secret := SecretOf(r)
 	caller, err := g.identify(r, secret)
 	if err != nil {
 		return nil, nil, err
@@ -128,7 +128,8 @@ func (g *Gate) Admit(r *http.Request) (ctx context.Context, release func(), err 
 	return ctx, func() { end(nil) }, nil
 }
 
-func secretOf(r *http.Request) string {
+// SecretOf returns the token in a request's Authorization header.
+func SecretOf(r *http.Request) string {
 	// Registry clients send a user and a password.
 	if _, password, isBasic := r.BasicAuth(); isBasic {
 		return password

@@ -30,6 +30,9 @@ var includes = map[Role][]Role{
 	Writer: {Writer, Anyone},
 }
 
+// Includes reports whether the role may do all that another may.
+func (r Role) Includes(other Role) bool { return slices.Contains(includes[r], other) }
+
 // A Scope limits a token to some names. The zero value has no limit; any other covers only what it lists.
 type Scope struct {
 	Sources []string `json:"sources,omitempty" minItems:"1" maxItems:"1000" doc:"With sources or views, the token covers only the names in the two"`
@@ -60,6 +63,9 @@ const (
 	openCaller   = "(no token)"
 )
 
+// IsOpen reports whether a caller's name is that of all callers to a lake with no token.
+func IsOpen(name string) bool { return name == openCaller }
+
 // nobody is the caller of a context that has lost its own. It has no role, and its scope no valid name.
 var nobody = Caller{Name: "(unknown)", Scope: Scope{Sources: []string{"(none)"}}}
 
@@ -75,7 +81,7 @@ func CallerOf(ctx context.Context) Caller {
 
 // Need refuses a caller whose role does not include that one.
 func (c Caller) Need(role Role) error {
-	if slices.Contains(includes[c.Role], role) {
+	if c.Role.Includes(role) {
 		return nil
 	}
 	return c.Forbid("this needs the role %s, and token %s has the role %s", role, c.Name, c.Role)

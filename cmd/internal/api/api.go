@@ -84,6 +84,7 @@ func (s *Service) Handler() http.Handler {
 	s.eventRoutes(routes)
 	s.inletRoutes(routes)
 	s.routeRoutes(routes)
+	s.screenRoutes(routes)
 	return mux
 }
 
@@ -100,7 +101,7 @@ func schemaName(t reflect.Type, hint string) string {
 	}
 	room := map[string]string{
 		"manager": "Source", "definition": "Source", "views": "View", "lakefile": "File", "apply": "Apply", "catalog": "Catalog",
-		"feed": "Import", "model": "Ledger", "stream": "Stream", "inlet": "Inlet", "route": "Route", "relay": "Channel",
+		"feed": "Import", "model": "Ledger", "stream": "Stream", "inlet": "Inlet", "route": "Route", "relay": "Channel", "screen": "Screen",
 	}[path.Base(t.PkgPath())]
 	return room + huma.DefaultSchemaNamer(t, hint)
 }

@@ -109,7 +109,7 @@ func (s *Service) apply(ctx context.Context, request Application, tell func(Prog
 		declared.ProvePassword = access.CallerOf(ctx).Role != access.Admin
 		document.Sources[name] = declared
 	}
-	lake := apply.Lake{Sources: s.Sources, Views: s.Views, Catalog: s.Catalog, Editor: editorOf(ctx), WarehouseVeto: warehouseVeto(ctx)}
+	lake := apply.Lake{Sources: s.Sources, Views: s.Views, Catalog: s.Catalog, Screens: s.screens(), Editor: editorOf(ctx), WarehouseVeto: warehouseVeto(ctx)}
 	lake.Events, lake.MayBorrow, lake.Limited = s.Events, isAdmin(ctx), !isUnlimited(ctx)
 	plan, err := apply.Prepare(scoped(ctx), lake, document, request.Prune)
 	if len(plan.Denials) > 0 && !request.DryRun {
@@ -182,6 +182,7 @@ func (s *Service) export(ctx context.Context, _ *struct{}) (export Export, err e
 			events.Streams[stream.Name] = stream.Settings
 		}
 		export.Definitions.AddEvents(events)
+		export.Definitions.Screens = s.screens().All()
 	}
 	export.Definitions.Definitions = s.Catalog.Definitions(caller.Scope)
 	export.YAML, err = export.Definitions.YAML()

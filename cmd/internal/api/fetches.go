@@ -12,6 +12,8 @@ import (
 	"github.com/data-sponge/datasponge/connectors"
 )
 
+const sampleRows = 10
+
 // A PreviewRequest names an HTTP source, or gives the address of one that has not been added.
 type PreviewRequest struct {
 	Name string `json:"name,omitempty" doc:"A source whose last file is read, in place of a URL"`
@@ -40,7 +42,7 @@ func (s *Service) fetchRoutes(routes huma.API) {
 			if err := s.needPreview(ctx, in.Body); err != nil {
 				return connectors.Sample{}, err
 			}
-			return s.Sources.Preview(ctx, in.Body.Name, in.Body.Address, in.Body.Options, cmp.Or(in.Body.Limit, 10))
+			return s.Sources.Preview(ctx, in.Body.Name, in.Body.Address, in.Body.Options, cmp.Or(in.Body.Limit, sampleRows))
 		})
 }
 

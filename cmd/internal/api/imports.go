@@ -1,15 +1,10 @@
 package api
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"io"
-	"mime"
-	"mime/multipart"
 	"reflect"
 	"slices"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -19,14 +14,6 @@ import (
 	"github.com/data-sponge/datasponge/streams"
 	"github.com/data-sponge/datasponge/views"
 )
-
-// The parts of an import's body, in their order. Either may be missing.
-const (
-	RequestPart = "request"
-	FilePart    = "file"
-)
-
-const maxRequestPart = 1 << 20
 
 // An ImportRequest says how a file is imported.
 type ImportRequest struct {
@@ -53,18 +40,6 @@ func (n ImportName) check(ctx context.Context, _ *Service) error {
 	return access.CallerOf(ctx).NeedSource(n.Name)
 }
 
-// An upload is a request whose body huma leaves unread.
-type upload struct {
-	ImportName
-	request huma.Context
-}
-
-// Resolve is for huma.Resolver.
-func (u *upload) Resolve(request huma.Context) []error {
-	u.request = request
-	return nil
-}
-
 func (s *Service) importRoutes(routes huma.API) {
 	const path = "/sources/{name}/imports/{table}"
 	route(routes, editorEdits, "import", "PUT "+path, "Check a file, and make it a table's rows", s.importFile)
@@ -75,6 +50,8 @@ func (s *Service) importRoutes(routes huma.API) {
 			FilePart:    {Type: huma.TypeString, Format: "binary"},
 		},
 	}}}}
+	route(routes, editorLooks, "preview-import", "POST "+path+"/preview", "Show the first rows that a file would give, storing nothing", s.previewFile)
+	routes.OpenAPI().Paths[Prefix+path+"/preview"].Post.RequestBody = routes.OpenAPI().Paths[Prefix+path].Put.RequestBody
 	route(routes, readerLooks, "show-import", "GET "+path, "Show the settings of a table's last import", func(ctx context.Context, in *ImportName) (connectors.ImportSettings, error) {
 		return s.Sources.ImportSettings(ctx, in.Name, in.Table)
 	})
@@ -117,75 +94,20 @@ func (s *Service) importFile(ctx context.Context, in *upload) (imported Imported
 	}
 	if err == nil && imported.Added > 0 && imported.Added == imported.Rows {
 		s.Catalog.Changed()
-		imported.LikelyPersonal = only(s.Catalog.LikelyPersonal(ctx, in.Name), func(column string) bool { table, _ := splitTable(column); return table == in.Table })
+		imported.LikelyPersonal = only(s.Catalog.LikelyPersonal(ctx, in.Name), func(column string) bool { table, _ := streams.SplitName(column); return table == in.Table })
 	}
 	return imported, err
 }
 
-const uploadCure = `send multipart/form-data with a part "request" and then a part "file", as in curl -X PUT -F file=@rows.csv`
-
-// open reads up to the start of the file, which is nil if there is none.
-func (u *upload) open() (request ImportRequest, file *filePart, err error) {
-	kind, parameters, _ := mime.ParseMediaType(u.request.Header("Content-Type"))
-	if kind != "multipart/form-data" {
-		return request, nil, streams.Refuse("the body has another content type; %s", uploadCure)
+func (s *Service) previewFile(ctx context.Context, in *upload) (connectors.Sample, error) {
+	request, file, err := in.open()
+	if err != nil {
+		return connectors.Sample{}, err
+	} else if file == nil {
+		return connectors.Sample{}, streams.Refuse("the body has no file; %s", uploadCure)
 	}
-	body := &patientReader{request: u.request}
-	parts := multipart.NewReader(body, parameters["boundary"])
-	part, err := parts.NextPart()
-	if err == nil && part.FormName() == RequestPart {
-		decoder := json.NewDecoder(io.LimitReader(part, maxRequestPart))
-		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(&request); err != nil {
-			return request, nil, streams.Refuse("the request part cannot be read: %w; send up to 1 MiB of JSON, as %s/openapi.json describes it", err, Prefix)
-		}
-		part, err = parts.NextPart()
-	}
-	switch {
-	case err == io.EOF: // a wrapped one is a body that was cut off
-		_, _ = io.Copy(io.Discard, body)
-		return request, nil, nil
-	case err != nil || part.FormName() != FilePart:
-		return request, nil, streams.Refuse("the body has other parts, or is cut off; %s", uploadCure)
-	}
-	return request, &filePart{part, parts, body}, nil
-}
-
-// A filePart ends well only if the body ends with it.
-type filePart struct {
-	*multipart.Part
-	parts *multipart.Reader
-	body  io.Reader
-}
-
-func (f *filePart) Read(into []byte) (int, error) {
-	size, err := f.Part.Read(into)
-	if err == nil {
-		return size, nil
-	}
-	if !errors.Is(err, io.EOF) {
-		return size, streams.Refuse("the upload was cut off, or stood still for %s: %w; nothing has changed, so try again", BodyTimeout, err)
-	}
-	if _, err := f.parts.NextPart(); err != io.EOF { // a wrapped one is a body that was cut off
-		return size, streams.Refuse("the file is not the body's last part; %s", uploadCure)
-	}
-	// The server notices a client that leaves only once the body is read.
-	_, _ = io.Copy(io.Discard, io.LimitReader(f.body, maxRequestPart))
-	return size, io.EOF
-}
-
-// A patientReader lets a body take any time, as long as it keeps coming.
-type patientReader struct {
-	request huma.Context
-	err     error
-}
-
-func (r *patientReader) Read(into []byte) (size int, _ error) {
-	if r.err == nil {
-		_ = r.request.SetReadDeadline(time.Now().Add(BodyTimeout))
-		size, r.err = r.request.BodyReader().Read(into)
-	}
-	return size, r.err
+	settings := *cmp.Or(request.Settings, &connectors.ImportSettings{})
+	return s.Sources.PreviewFile(ctx, connectors.Import{Settings: settings, Name: file.FileName(), File: file}, sampleRows)
 }
 
 func (s *Service) removeImport(ctx context.Context, in *ImportName) (Done, error) {

@@ -36,7 +36,7 @@ func (n RouteName) check(ctx context.Context, s *Service) error {
 // coversAll reports whether a scope has all that some names and patterns can ever stand for.
 func coversAll(scope access.Scope, from []string) bool {
 	return !slices.ContainsFunc(from, func(name string) bool {
-		source, table := splitTable(name)
+		source, table := streams.SplitName(name)
 		return source == streams.ViewsSource && !scope.HasView(table) || source != streams.ViewsSource && !scope.HasSource(source)
 	})
 }
@@ -46,10 +46,10 @@ func visibleRoutes(ctx context.Context, all []connectors.RouteStatus) []connecto
 	return only(all, func(status connectors.RouteStatus) bool { return coversAll(scope, status.From) })
 }
 
-// needWholeLake is for changing routes and inlets, whose names no scope has.
+// needWholeLake is for changing routes, inlets and screens, whose names no scope has.
 func needWholeLake(ctx context.Context) error {
 	if caller := access.CallerOf(ctx); caller.Limited() {
-		return caller.Forbid("routes and inlets belong to the whole lake, and token %s is limited to some names", caller.Name)
+		return caller.Forbid("routes, inlets and screens belong to the whole lake, and token %s is limited to some names", caller.Name)
 	}
 	return nil
 }

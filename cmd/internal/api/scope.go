@@ -115,7 +115,7 @@ func plainFault(fault string) string {
 func visibleChecks(scope access.Scope, versions []views.Status, all []streams.Check) []streams.Check {
 	checks := []streams.Check{}
 	for _, check := range all {
-		source, _ := splitTable(check.Subject)
+		source, _ := streams.SplitName(check.Subject)
 		i := slices.IndexFunc(versions, func(version views.Status) bool { return version.Table == check.Subject })
 		switch {
 		case i >= 0 && !coversInputs(scope, versions[i]):
@@ -157,7 +157,7 @@ func (s *Service) needDocument(ctx context.Context, document *lakefile.Document,
 	if prune && caller.Limited() {
 		return caller.Forbid("--prune removes all that the file lacks, and token %s is limited to some names", caller.Name)
 	}
-	if len(document.Streams)+len(document.Inlets)+len(document.Routes) > 0 {
+	if len(document.Streams)+len(document.Inlets)+len(document.Routes)+len(document.Screens) > 0 {
 		if err := needWholeLake(ctx); err != nil {
 			return err
 		}

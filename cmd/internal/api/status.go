@@ -36,47 +36,6 @@ type Server struct {
 	Fault string `json:"fault,omitempty" doc:"The cause and the cure"`
 }
 
-// Faults lists each fault, with what has it.
-func (s Status) Faults() []string {
-	var faults []string
-	add := func(subject, fault string) {
-		if fault != "" {
-			faults = append(faults, subject+": "+fault)
-		}
-	}
-	for _, server := range s.Servers {
-		add(server.Name, server.Fault)
-	}
-	for _, source := range s.Sources {
-		add("source "+source.Name, source.Fault)
-		for _, table := range source.Tables {
-			add("table "+source.Name+"."+table.Name, table.Fault)
-		}
-	}
-	for _, view := range s.Views {
-		if add(view.Table, view.Fault); view.Publishing != nil {
-			add("the publishing of views."+view.Name, view.Publishing.Fault)
-		}
-	}
-	if len(s.Streams) > 0 {
-		// One job keeps them all.
-		add("the event streams", s.Streams[0].Fault)
-	}
-	for _, inlet := range s.Inlets {
-		add("inlet "+inlet.Name, inlet.Fault)
-	}
-	for _, route := range s.Routes {
-		add("route "+route.Name, route.Fault)
-	}
-	add("archive", s.Archive.Fault)
-	for _, check := range s.Verified {
-		if check.State == streams.CheckDiffers {
-			add(check.Subject, describeDifferences(check))
-		}
-	}
-	return faults
-}
-
 func (s *Service) status(ctx context.Context) Status {
 	nodes := make(chan []streams.Node)
 	go func() { nodes <- s.nodes(ctx) }()

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -35,7 +34,7 @@ func (s *Service) tailRoute(routes huma.API) {
 
 // table finds a source's table or a published view that the caller may read. source is as checkpoints have it.
 func (s *Service) table(ctx context.Context, name string) (source, table string, state streams.TableState, err error) {
-	if source, table = splitTable(name); source != streams.ViewsSource {
+	if source, table = streams.SplitName(name); source != streams.ViewsSource {
 		state, err = s.sourceTable(ctx, source, table)
 	} else if err = s.needView(ctx, table); err == nil {
 		source, state, err = s.Views.Published(ctx, table)
@@ -54,15 +53,6 @@ func (s *Service) sourceTable(ctx context.Context, source, table string) (stream
 		return streams.TableState{}, err
 	}
 	return s.Sources.Table(ctx, source, table)
-}
-
-// splitTable takes apart SOURCE.TABLE, whose table may be quoted as in SQL.
-func splitTable(name string) (source, table string) {
-	source, table, _ = strings.Cut(name, ".")
-	if len(table) > 1 && table[0] == '"' && table[len(table)-1] == '"' {
-		table = strings.ReplaceAll(table[1:len(table)-1], `""`, `"`)
-	}
-	return source, table
 }
 
 func (s *Service) tail(ctx context.Context, in *tailRequest, source, table string, state streams.TableState, out lines) error {

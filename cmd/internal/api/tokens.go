@@ -14,11 +14,22 @@ type NewToken struct {
 	Secret string `json:"secret" doc:"What to send as the Bearer token or the Basic password. It is not stored."`
 }
 
+// An Identity is what the caller's own token is.
+type Identity struct {
+	Name string      `json:"name" doc:"In parentheses for the server's own token, or where none is needed"`
+	Role access.Role `json:"role"`
+	access.Scope
+}
+
 type tokenName struct {
 	Name string `path:"name"`
 }
 
 func (s *Service) tokenRoutes(routes huma.API) {
+	route(routes, anyToken, "show-caller", "GET /caller", "Show the name, role and limits of the request's token", func(ctx context.Context, _ *struct{}) (Identity, error) {
+		caller := access.CallerOf(ctx)
+		return Identity{caller.Name, caller.Role, caller.Scope}, nil
+	})
 	route(routes, adminLooks, "list-tokens", "GET /tokens", "List the tokens, without their secrets", func(context.Context, *struct{}) ([]access.Token, error) {
 		return access.TokensOf(s.Lake).List(), nil
 	})

@@ -79,7 +79,7 @@ type subjects struct {
 func (s *Service) subjectsNamed(ctx context.Context, names []string) (subjects, error) {
 	chosen, all, sources := subjects{tables: map[string][]string{}}, visibleViews(ctx, s.Views.List()), s.sourceNames(ctx)
 	for _, name := range names {
-		source, table := splitTable(name)
+		source, table := streams.SplitName(name)
 		switch {
 		case slices.Contains(sources, name) || slices.ContainsFunc(all, func(view views.Status) bool { return isNamed(view, name) }):
 		case table == "" || source == "views":

@@ -65,6 +65,11 @@ type Query struct {
 	AsOf           time.Time `json:"as_of,omitzero" doc:"Read the tables as they were at the last consistent point up to this time"`
 }
 
+// A Statement is a query that is not run.
+type Statement struct {
+	SQL string `json:"sql"`
+}
+
 // A Result holds a query's rows, each value as Postgres prints it.
 type Result struct {
 	Columns   []Column    `json:"columns"`
@@ -123,6 +128,10 @@ func (s *Service) viewRoutes(routes huma.API) {
 		})
 	s.publishingRoutes(routes)
 	route(routes, readerMayEdit, "query", "POST /query", "Run one SELECT on views and ledger tables; a history table is kept from its first use on", s.query)
+	route(routes, readerMayEdit, "explain-query", "POST /query-plans", "Tell how a view of a query would be kept current, and make none",
+		func(ctx context.Context, in *struct{ Body Statement }) (views.Explanation, error) {
+			return s.Views.ExplainQuery(scoped(streams.WithHistoryHook(ctx, recordHistory)), in.Body.SQL)
+		})
 }
 
 // inLane lets a stored token run one query at a time, so that it cannot take all of a warehouse's connections for queries.

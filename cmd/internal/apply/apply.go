@@ -14,6 +14,7 @@ import (
 
 	"github.com/data-sponge/datasponge/cmd/internal/catalog"
 	"github.com/data-sponge/datasponge/cmd/internal/lakefile"
+	"github.com/data-sponge/datasponge/cmd/internal/screen"
 	"github.com/data-sponge/datasponge/connectors"
 	"github.com/data-sponge/datasponge/schemas"
 	"github.com/data-sponge/datasponge/views"
@@ -35,7 +36,7 @@ type Denial struct{ Kind, Name, Message string }
 // A Step is one change.
 type Step struct {
 	Action  string   `json:"action" doc:"create, update, promote or remove"`
-	Kind    string   `json:"kind" doc:"source, stream, inlet, route, view, warehouse, entity, policy or description"`
+	Kind    string   `json:"kind" doc:"source, stream, inlet, route, screen, view, warehouse, entity, policy or description"`
 	Name    string   `json:"name" doc:"A source, a view, a warehouse, or a version such as sales_v2"`
 	Details []string `json:"details,omitempty"`
 	Done    bool     `json:"done"`
@@ -78,10 +79,11 @@ type Lake struct {
 	Events  *connectors.Events
 	Views   *views.Manager
 	Catalog *catalog.Catalog
+	Screens screen.Screens
 	Editor  catalog.Editor
 	// WarehouseVeto, if set, is the error of each warehouse that the document would add or change.
 	WarehouseVeto error
-	// MayBorrow lets a channel use files and variables of the server. Limited hides the routes and inlets that the file lacks.
+	// MayBorrow lets a channel use files and variables of the server. Limited hides the routes, inlets and screens that the file lacks.
 	MayBorrow, Limited bool
 }
 
@@ -128,7 +130,7 @@ func Prepare(ctx context.Context, lake Lake, document *lakefile.Document, prune 
 			p.denials = append(p.denials, Denial{"view", document.Versions[fault.Index].Name, fault.Message})
 		}
 	}
-	channelSteps := p.planChannels(ctx, lake)
+	lastSteps := append(p.planChannels(ctx, lake), p.planScreens(lake)...)
 	plan := NewPlan(document)
 	if plan.Denials = p.denials; len(plan.Errors) > 0 {
 		return plan, ctx.Err()
@@ -138,7 +140,7 @@ func Prepare(ctx context.Context, lake Lake, document *lakefile.Document, prune 
 	for _, step := range proposal.Steps {
 		p.add(step.Action, step.Kind, step.Name, step.Details, step.Run)
 	}
-	p.steps = append(p.steps, channelSteps...)
+	p.steps = append(p.steps, lastSteps...)
 	p.planRemovals(undeclared, proposal.Readers)
 	p.planReleases(lake, leaves)
 	plan.Steps, plan.Warnings = append(plan.Steps, p.steps...), append(append(plan.Warnings, p.notes...), proposal.Notes...)

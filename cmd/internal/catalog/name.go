@@ -46,17 +46,18 @@ func (r Ref) String() string {
 	case r.Source == subjectsSource:
 		name += quote(r.Table)
 	case r.Table != "":
-		name += "." + spell(r.Table)
+		name += "." + Spell(r.Table)
 	}
 	if r.Column != "" {
-		name += "." + spell(r.Column)
+		name += "." + Spell(r.Column)
 	}
 	return name
 }
 
 var plainWord = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
 
-func spell(name string) string {
+// Spell puts quotes around a name that needs them in SQL.
+func Spell(name string) string {
 	if plainWord.MatchString(name) {
 		return name
 	}

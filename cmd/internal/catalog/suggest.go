@@ -64,7 +64,7 @@ func (s state) likelyPersonal(source string, tables map[string][]schemas.Column)
 		said := s.describes(Ref{Source: source, Table: table})
 		for _, column := range columns {
 			if said.column(column.Name).Tags == nil && column.Type.Protection == "" && looksPersonal(table, column.Name, column.Type.SQL) {
-				names = append(names, spell(table)+"."+spell(column.Name))
+				names = append(names, Spell(table)+"."+Spell(column.Name))
 			}
 		}
 	}

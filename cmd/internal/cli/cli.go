@@ -32,7 +32,7 @@ func usage(format string, args ...any) error { return usageError{fmt.Errorf(form
 func Run(ctx context.Context, args []string, extensions Extensions) int {
 	root := group("datasponge", "Keep SQL views over your databases current, through a ledger on Kafka",
 		devCommand(extensions), serveCommand(extensions), demoCommand(extensions), sourceCommand(), importCommand(), viewCommand(), warehouseCommand(),
-		streamCommand(), inletCommand(), routeCommand(), appCommand(), catalogCommand(), entityCommand(), policyCommand(), applyCommand(), exportCommand(), tokenCommand(), auditCommand(),
+		streamCommand(), inletCommand(), routeCommand(), appCommand(), screenCommand(), catalogCommand(), entityCommand(), policyCommand(), applyCommand(), exportCommand(), tokenCommand(), auditCommand(),
 		queryCommand(), waitCommand(), verifyCommand(), statusCommand(), tailCommand(), historyCommand(), restoreCommand(), recordCommand(), keyCommand(), versionCommand())
 	root.Long = root.Short + ".\n\nClient commands find the server through DATASPONGE_URL and DATASPONGE_TOKEN.\nDATASPONGE_CA names the PEM file of a private authority that signed its certificate."
 	root.Example = "  datasponge dev &\n  datasponge source add shop postgres://reader@db/shop\n" +

@@ -19,9 +19,9 @@ func demoCommand(extensions Extensions) *cobra.Command {
 			}
 			return demo.Run(ctx, config)
 		})
-	c.Long = c.Short + ".\n\nIt captures three databases under generated traffic, joins them in views, shows those changing and\n" +
-		"rebuilds one. It needs Postgres to be installed but no Kafka, and keeps nothing."
+	c.Long = c.Short + ".\n\nIt captures three databases under generated traffic, adds open data and click events, and keeps views, a\n" +
+		"business object, a route and a screen. It prints the address of its console. It needs Postgres to be\ninstalled but no Kafka, and keeps nothing."
 	c.Flags().DurationVar(&config.For, "for", 0, "stop this long after the views are live (default at Ctrl-C)")
-	c.Flags().StringVar(&config.Listen, "listen", "", "address of the API (default "+client.DefaultAddress+", or a free port if that is taken)")
+	c.Flags().StringVar(&config.Listen, "listen", "", "address of the console and the API (default "+client.DefaultAddress+", or a free port if that is taken)")
 	return c
 }

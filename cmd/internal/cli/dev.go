@@ -26,14 +26,14 @@ func devCommand(extensions Extensions) *cobra.Command {
 		return local.Run(ctx, server, local.Config{
 			Config: flags.Config, KafkaListen: kafkaListen, InMemory: broker == "memory", Progress: os.Stderr, Logger: logger,
 			Started: func(_ context.Context, servers local.Servers) {
-				fmt.Fprintf(os.Stderr, "\nAPI:        %s\nKafka:      %s\nRegistry:   %[1]s/registry\n", server.URL(), servers.Kafka)
+				fmt.Fprintf(os.Stderr, "\nConsole:    %s/\nAPI:        %[1]s\nKafka:      %[2]s\nRegistry:   %[1]s/registry\n", server.URL(), servers.Kafka)
 				if servers.Postgres != nil {
 					fmt.Fprintf(os.Stderr, "Warehouse:  %s\n", servers.Postgres.URL(local.WarehouseDatabase))
 				}
 				if broker == "kafka" {
 					fmt.Fprintf(os.Stderr, "Data:       %s\n", flags.Dir)
 				}
-				fmt.Fprint(os.Stderr, "\nNext: datasponge source add NAME postgres://user:password@host/database\n\n")
+				fmt.Fprint(os.Stderr, "\nNext, open the console, or run: datasponge source add NAME postgres://user:password@host/database\n\n")
 			},
 		})
 	})

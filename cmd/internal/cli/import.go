@@ -153,7 +153,7 @@ func (i *importer) send(ctx context.Context, name string, file io.Reader, size i
 		}
 		return "Checking " + name, 0, nil
 	})
-	imported, err := client.FromEnvironment().Import(ctx, i.path(), i.request, name, file)
+	imported, err := client.Upload[api.Imported](ctx, client.FromEnvironment(), http.MethodPut, i.path(), i.request, name, file)
 	stop()
 	return i.report(imported, err, func() {
 		say("%s.%s: %s.", i.source, i.table, describeRun(imported.Run))

@@ -3,9 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
-	"maps"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -108,59 +106,8 @@ func showVerified(checks []streams.Check) {
 // showNotes prints the warnings and the faults.
 func showNotes(status api.Status) {
 	var notes []string
-	for _, warning := range status.Warnings {
+	for _, warning := range status.AllWarnings() {
 		notes = append(notes, "Warning: "+warning)
-	}
-	for _, warning := range append(status.Archive.Gaps, status.Archive.Warning) {
-		if warning != "" {
-			notes = append(notes, "Warning: "+warning)
-		}
-	}
-	for _, node := range status.Nodes {
-		for _, warning := range node.Warnings {
-			notes = append(notes, fmt.Sprintf("Warning: node %s: %s", node.Name, warning))
-		}
-		for _, job := range slices.Sorted(maps.Keys(node.Troubles)) {
-			notes = append(notes, fmt.Sprintf("Warning: node %s cannot help with %s: %s", node.Name, job, node.Troubles[job]))
-		}
-	}
-	for _, source := range status.Sources {
-		for _, warning := range source.Warnings {
-			notes = append(notes, fmt.Sprintf("Warning: source %s: %s", source.Name, warning))
-		}
-		for _, table := range source.Tables {
-			if table.Warning != "" {
-				notes = append(notes, fmt.Sprintf("Warning: table %s.%s: %s", source.Name, table.Name, table.Warning))
-			}
-		}
-	}
-	for _, view := range status.Views {
-		for _, warning := range view.Warnings {
-			notes = append(notes, fmt.Sprintf("Warning: %s: %s", view.Table, warning))
-		}
-	}
-	for _, stream := range status.Streams {
-		if stream.Warning != "" {
-			notes = append(notes, fmt.Sprintf("Warning: stream %s: %s", stream.Name, stream.Warning))
-		}
-	}
-	for _, inlet := range status.Inlets {
-		if inlet.Letters > 0 {
-			notes = append(notes, fmt.Sprintf("Warning: inlet %s has set aside %s; see `datasponge inlet letters %[1]s`", inlet.Name, count(int64(inlet.Letters), "message")))
-		}
-	}
-	for _, route := range status.Routes {
-		if route.Warning != "" {
-			notes = append(notes, fmt.Sprintf("Warning: route %s: %s", route.Name, route.Warning))
-		}
-		if route.Letters > 0 {
-			notes = append(notes, fmt.Sprintf("Warning: route %s has %s; see `datasponge route letters %[1]s`", route.Name, count(int64(route.Letters), "dead letter")))
-		}
-	}
-	for _, check := range status.Verified {
-		if check.Fault != "" {
-			notes = append(notes, fmt.Sprintf("Warning: the last verify of %s failed: %s", check.Subject, check.Fault))
-		}
 	}
 	for _, fault := range status.Faults() {
 		notes = append(notes, "Fault: "+fault)

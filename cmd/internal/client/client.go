@@ -26,7 +26,18 @@ type Client struct {
 	URL, Token string
 	// CAFile, if set, has the authorities to trust in place of the system's.
 	CAFile string
+
+	// within, if set, answers in place of a server at URL.
+	within http.RoundTripper
 }
+
+// An Error is the API's own answer to a request that failed.
+type Error struct {
+	Status int
+	Detail string
+}
+
+func (e *Error) Error() string { return e.Detail }
 
 // FromEnvironment reads DATASPONGE_URL, DATASPONGE_TOKEN and DATASPONGE_CA.
 func FromEnvironment() Client {
@@ -86,7 +97,7 @@ func (c Client) open(ctx context.Context, method, path, contentType string, body
 		}
 		return nil, fmt.Errorf("%s answered %s; check the name that you gave, and that DATASPONGE_URL names a Data Sponge server of this version", c.URL, response.Status)
 	}
-	return nil, errors.New(problem.Detail)
+	return nil, &Error{response.StatusCode, problem.Detail}
 }
 
 func (c Client) explain(err error) error {
@@ -100,4 +111,10 @@ func (c Client) explain(err error) error {
 		return fmt.Errorf("%s has no TLS; write DATASPONGE_URL with http://, or start the server with --tls-cert and --tls-key", c.URL)
 	}
 	return fmt.Errorf("no answer from %s: %w; start a server with `datasponge dev`, or set DATASPONGE_URL", c.URL, failure.Err)
+}
+
+// SendEvents puts a JSON array of CloudEvents into a stream.
+func SendEvents(ctx context.Context, c Client, stream string, batch []byte) error {
+	_, err := decode[api.Accepted](c.open(ctx, http.MethodPost, "/events/"+stream, "application/cloudevents-batch+json", bytes.NewReader(batch)))
+	return err
 }

@@ -47,6 +47,9 @@ func (c Client) transport() (*http.Client, error) {
 
 // send waits out a 429, which the server gives before it acts.
 func (c Client) send(request *http.Request) (*http.Response, error) {
+	if c.within != nil {
+		return c.within.RoundTrip(request)
+	}
 	client, err := c.transport()
 	if err != nil {
 		return nil, err

@@ -5,18 +5,17 @@ import (
 	"encoding/json"
 	"io"
 	"mime/multipart"
-	"net/http"
 
 	"github.com/data-sponge/datasponge/cmd/internal/api"
 )
 
-// Import streams a file to an imported table's path. file is nil to have the last one read again.
-func (c Client) Import(ctx context.Context, path string, request api.ImportRequest, name string, file io.Reader) (api.Imported, error) {
+// Upload streams a file to one of an imported table's routes. file is nil to have the last one read again.
+func Upload[Reply any](ctx context.Context, c Client, method, path string, request api.ImportRequest, name string, file io.Reader) (Reply, error) {
 	body, pipe := io.Pipe()
 	defer body.Close()
 	parts := multipart.NewWriter(pipe)
 	go func() { pipe.CloseWithError(writeParts(parts, request, name, file)) }()
-	return decode[api.Imported](c.open(ctx, http.MethodPut, path, parts.FormDataContentType(), body))
+	return decode[Reply](c.open(ctx, method, path, parts.FormDataContentType(), body))
 }
 
 func writeParts(parts *multipart.Writer, request api.ImportRequest, name string, file io.Reader) error {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/data-sponge/datasponge/cmd/internal/catalog"
+	"github.com/data-sponge/datasponge/cmd/internal/screen"
 	"github.com/data-sponge/datasponge/connectors"
 	"github.com/data-sponge/datasponge/views"
 )
@@ -40,6 +41,7 @@ type Definitions struct {
 	Streams    map[string]connectors.StreamSettings `json:"streams,omitempty" doc:"The event streams, by name. One that is left out is never removed."`
 	Inlets     map[string]Inlet                     `json:"inlets,omitempty" doc:"The channels that events come from, by name"`
 	Routes     map[string]Route                     `json:"routes,omitempty" doc:"Where events and changes are sent, by name"`
+	Screens    map[string]screen.Screen             `json:"screens,omitempty" doc:"Live displays of views, by name"`
 	catalog.Definitions
 }
 

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/data-sponge/datasponge/cmd/internal/catalog"
+	"github.com/data-sponge/datasponge/cmd/internal/screen"
 	"github.com/data-sponge/datasponge/connectors"
 	"github.com/data-sponge/datasponge/views"
 )
@@ -29,6 +30,7 @@ type Document struct {
 	Warehouses map[string]views.WarehouseDeclaration
 	Versions   []views.Declaration
 	Events
+	Screens map[string]screen.Screen
 	// Catalog is empty if any of its parts has an error.
 	Catalog catalog.Definitions
 	// These name those that are left out above for their errors.
@@ -79,6 +81,7 @@ func Read(name, text string, around Surroundings) *Document {
 		d.readObject(name, definitions.Objects[name], d.root.part("objects").part(name))
 	}
 	d.readEvents(definitions)
+	d.Screens = readSection(d, "screen", definitions.Screens, d.readScreen)
 	d.readCatalog(definitions.Definitions)
 	// What reads something with a bad name is not at fault itself.
 	for section, faulty := range map[string]*[]string{"sources": &d.FaultySources, "warehouses": &d.FaultyWarehouses, "views": &d.FaultyViews, "objects": &d.FaultyViews} {

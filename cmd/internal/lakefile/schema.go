@@ -16,7 +16,7 @@ func Schema() map[string]any {
 	}
 	sections := types["Definitions"].Properties
 	sections["format"].Maximum = new(float64(Format))
-	for _, name := range []string{"sources", "warehouses", "views", "objects", "streams", "inlets", "routes"} {
+	for _, name := range []string{"sources", "warehouses", "views", "objects", "streams", "inlets", "routes", "screens"} {
 		sections[name].Nullable = true
 		sections[name].Extensions = map[string]any{"propertyNames": map[string]string{"pattern": "^[a-z][a-z0-9_]{0,47}$"}}
 	}

@@ -293,7 +293,7 @@ func (l *loop) committed(t *table) error {
 	t.state, t.openIsStored = l.writer.Last().Tables[t.Name], t.progress.Open.Tx != ""
 	if t.uncounted > 0 {
 		l.Metrics.records.WithLabelValues(l.Definition.Name, t.Name).Add(float64(t.uncounted))
-		t.uncounted = 0
+		t.counted, t.uncounted = t.counted+t.uncounted, 0
 	}
 	if t.rows == nil {
 		return nil

@@ -38,12 +38,13 @@ type Report struct {
 
 // A TableReport is one table's part of a Report.
 type TableReport struct {
-	Name  string `json:"name"`
-	Topic string `json:"topic"`
-	Mode  string `json:"mode"`
-	Why   string `json:"why" doc:"How the mode was chosen"`
-	State string `json:"state"`
-	Rows  int64  `json:"rows" doc:"Rows in the ledger"`
+	Name    string `json:"name"`
+	Topic   string `json:"topic"`
+	Mode    string `json:"mode"`
+	Why     string `json:"why" doc:"How the mode was chosen"`
+	State   string `json:"state"`
+	Rows    int64  `json:"rows" doc:"Rows in the ledger"`
+	Changes int64  `json:"changes,omitempty" doc:"Changes committed since its capture last started"`
 	// Scanned and Estimate give the progress of a scan, or in records that of catching up.
 	Scanned   int64     `json:"scanned,omitempty"`
 	Estimate  int64     `json:"estimate,omitempty"`
@@ -131,7 +132,7 @@ func (l *loop) reportOf(t *table) TableReport {
 	}
 	report := TableReport{
 		Name: t.Name, Topic: t.state.Topic, Mode: t.Mode, Why: cmp.Or(t.edition.Why, t.Why), State: Running,
-		LastRun: t.edition.LastRun, NextRun: t.edition.NextRun,
+		Changes: t.counted, LastRun: t.edition.LastRun, NextRun: t.edition.NextRun,
 		CurrentAt: t.currentAt.UTC().Truncate(time.Second),
 		Warning:   strings.Join(slices.DeleteFunc([]string{t.Warning, t.waiting, t.edition.Warning, t.progress.Break}, func(s string) bool { return s == "" }), "; "),
 	}

@@ -92,6 +92,8 @@ type table struct {
 	fault     error
 	failures  int
 	uncounted int64
+	// counted is how many changes this job has committed.
+	counted int64
 }
 
 // A heldError is a fault of one table, which must not stop the others.

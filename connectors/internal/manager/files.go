@@ -7,7 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
+	"os"
 	"slices"
 	"time"
 
@@ -185,13 +187,36 @@ func (m *Manager) Preview(ctx context.Context, name string, address definition.A
 	if _, err := source.Timing(); err != nil {
 		return sample, err
 	}
-	rows := &sampler{rows: []json.RawMessage{}}
-	sample.Preview, err = m.feeds.PreviewHTTP(ctx, source, int64(limit), rows)
-	if refusal, refused := errors.AsType[*streams.Refusal](err); refused && len(sample.Log) > 0 {
-		err = streams.Refuse("%w\nThe last line that it logged: %s", refusal, sample.Log[len(sample.Log)-1])
+	return sampleOf(func(rows io.Writer) (feed.Preview, error) {
+		return m.feeds.PreviewHTTP(ctx, source, int64(limit), rows)
+	})
+}
+
+// PreviewFile is Preview for a file that has not been imported.
+func (m *Manager) PreviewFile(ctx context.Context, request Import, limit int) (Sample, error) {
+	return sampleOf(func(rows io.Writer) (feed.Preview, error) { return PreviewImport(ctx, request, int64(limit), rows) })
+}
+
+// PreviewImport writes the rows that a first import of a file would give, as JSON lines. A limit of 0 is none.
+func PreviewImport(ctx context.Context, request Import, limit int64, rows io.Writer) (feed.Preview, error) {
+	if err := request.Settings.Check(); err != nil {
+		return feed.Preview{}, err
 	}
-	sample.Sample = rows.rows
-	return sample, err
+	original, err := feed.Receive(os.TempDir(), request.Name, request.File, request.Settings.MaxBytes())
+	if err != nil {
+		return feed.Preview{}, err
+	}
+	defer original.Close()
+	return feed.PreviewFile(ctx, os.TempDir(), original, request.Settings, limit, rows)
+}
+
+func sampleOf(read func(rows io.Writer) (feed.Preview, error)) (Sample, error) {
+	rows := &sampler{rows: []json.RawMessage{}}
+	preview, err := read(rows)
+	if refusal, refused := errors.AsType[*streams.Refusal](err); refused && len(preview.Log) > 0 {
+		err = streams.Refuse("%w\nThe last line that it logged: %s", refusal, preview.Log[len(preview.Log)-1])
+	}
+	return Sample{preview, rows.rows}, err
 }
 
 // IsProtected reports whether policies keep some of a source's values out of the ledger.

@@ -86,10 +86,7 @@ func (s Settings) checked() (Settings, error) {
 	given := s.From
 	s.From = nil
 	for _, name := range given {
-		source, table, _ := strings.Cut(name, ".")
-		if len(table) > 2 && table[0] == '"' && table[len(table)-1] == '"' {
-			table = strings.ReplaceAll(table[1:len(table)-1], `""`, `"`)
-		}
+		source, table := streams.SplitName(name)
 		if _, err := path.Match(name, ""); err != nil || table == "" {
 			return s, streams.Refuse("%.80q is no name or pattern; write one like events.clicks, shop.orders, views.sales or shop.*", name)
 		}

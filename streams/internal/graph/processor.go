@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/data-sponge/datasponge/schemas"
 )
@@ -60,15 +59,6 @@ type Edge struct {
 	KeyOf         func(row any) any
 	// Fold is for inputs. A missing row is a nil pointer of the row's type.
 	Fold func(state, before, after any)
-}
-
-// SplitName takes apart a table's name as SQL spells it.
-func SplitName(name string) (source, table string) {
-	source, table, _ = strings.Cut(name, ".")
-	if len(table) > 1 && table[0] == '"' && table[len(table)-1] == '"' {
-		table = strings.ReplaceAll(table[1:len(table)-1], `""`, `"`)
-	}
-	return source, table
 }
 
 func (e Edge) String() string { return e.Source + "." + e.Table }

@@ -12,6 +12,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/data-sponge/datasponge/schemas"
+	"github.com/data-sponge/datasponge/streams/internal/names"
 )
 
 const (
@@ -65,7 +66,7 @@ func (s *Simulation) Close() error {
 // Put sets the row of a table that has this id to a struct, or deletes it for nil, and runs all that follows.
 // A column that the struct lacks is NULL.
 func (s *Simulation) Put(name, id string, value any) error {
-	table := s.program.Find(SplitName(name))
+	table := s.program.Find(names.Split(name))
 	if table < 0 {
 		return fmt.Errorf("the processor does not read %s", name)
 	}
