@@ -2,6 +2,8 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 GOVULNCHECK_VERSION := v1.11.0
 GOVULNCHECK := .tools/govulncheck-$(GOVULNCHECK_VERSION)/govulncheck
+TYPESCRIPT_VERSION := 7.1.2
+TYPESCRIPT := .tools/typescript-$(TYPESCRIPT_VERSION)
 PYTHON_READY := .tools/python/ready
 
 # Each package's tests may start a Kafka and a Postgres of their own, so few run at once.
@@ -13,7 +15,7 @@ PACKAGES ?= ./...
 QUICK_JAVA := JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1
 
 .PHONY: build dist deps demo test test-engines lint bench-restore bench-scale bench-transaction bench-verify bench-views bench-tpch test-queries store-lake
-.PHONY: bench bench-short chaos chaos-unfenced bench-overload bench-files bench-objects bench-events bench-search test-search check-deploy fuzz vulncheck
+.PHONY: bench bench-short chaos chaos-unfenced bench-overload bench-files bench-objects bench-events bench-search test-search check-deploy fuzz vulncheck screenshots
 
 # Build bin/datasponge.
 build:
@@ -26,7 +28,7 @@ dist:
 
 # Install whatever is missing for the tests and for `datasponge dev`.
 deps: $(PYTHON_READY)
-	@deploy/install.sh go cc postgres mariadb mosquitto redis java maven
+	@deploy/install.sh go cc postgres mariadb mosquitto redis java maven chromium
 
 # Tests use a Kafka client and a CloudEvents SDK that are not ours, and mypy checks the scripts that call them.
 $(PYTHON_READY): docs/examples/consumer/requirements.txt cmd/e2e/testdata/cloudevents_sdk/requirements.txt
@@ -182,10 +184,20 @@ check-deploy: deps .tools/deploy/bin/kube-apiserver .tools/prometheus/usr/bin/pr
 	mkdir -p .tools/prometheus
 	cd .tools/prometheus && apt-get download prometheus && dpkg -x prometheus_*.deb . && rm prometheus_*.deb
 
-lint: $(GOLANGCI_LINT) $(PYTHON_READY)
+# Write a picture of each of the console's pages to bin/screenshots: wide and narrow, light and dark.
+screenshots: deps
+	mkdir -p bin/screenshots
+	go test ./cmd/e2e -count 1 -run '^TestScreenshots$$' -screenshots "$(CURDIR)/bin/screenshots"
+
+lint: $(GOLANGCI_LINT) $(PYTHON_READY) $(TYPESCRIPT)/node_modules/.bin/tsc
+	$(TYPESCRIPT)/node_modules/.bin/tsc --project cmd/internal/console
 	.tools/python/bin/mypy --strict --cache-dir .tools/mypy docs/examples/consumer cmd/e2e/testdata/registry cmd/e2e/testdata/cloudevents_sdk
 	go vet $(PACKAGES)
 	$(GOLANGCI_LINT) run $(PACKAGES)
 
 $(GOLANGCI_LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+
+$(TYPESCRIPT)/node_modules/.bin/tsc:
+	@deploy/install.sh node
+	npm install --silent --no-save --no-package-lock --prefix $(TYPESCRIPT) typescript@$(TYPESCRIPT_VERSION)

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs those of the named tools that are missing, through apt or Homebrew.
-# Usage: install.sh [go] [cc] [postgres] [mariadb] [mosquitto] [redis] [java] [jdk] [maven] [python]
+# Usage: install.sh [go] [cc] [postgres] [mariadb] [mosquitto] [redis] [java] [jdk] [maven] [python] [node] [chromium]
 set -eu
 
 fail() {
@@ -38,6 +38,11 @@ has_mosquitto() {
 	return 1
 }
 
+# This looks where the browser tests do.
+has_chromium() {
+	has "${CHROMIUM:-chromium}" || has google-chrome || [ -d '/Applications/Google Chrome.app' ]
+}
+
 has_java() {
 	for java in "${JAVA_HOME:+$JAVA_HOME/bin/}java" java /opt/homebrew/opt/openjdk/bin/java /usr/local/opt/openjdk/bin/java; do
 		major=$("$java" -version 2>&1 | sed -n 's/.*version "\([0-9]*\).*/\1/p')
@@ -72,7 +77,9 @@ for tool in "$@"; do
 	jdk) "${JAVA_HOME:+$JAVA_HOME/bin/}javac" -version >/dev/null 2>&1 || need 'a Java compiler' openjdk-17-jdk-headless openjdk ;;
 	maven) [ -n "${KAFKA_HOME:-}" ] || has mvn || need Maven maven maven ;;
 	python) python3 -c 'import ensurepip, sys; assert sys.version_info >= (3, 10)' 2>/dev/null || need 'Python 3.10 or newer, with venv' python3-venv python ;;
-	*) fail "Unknown tool $tool. Choose from go, cc, postgres, mariadb, mosquitto, redis, java, jdk, maven and python." ;;
+	node) has npm || need 'Node.js with npm' npm node ;;
+	chromium) has_chromium || need Chromium 'chromium fonts-dejavu-core' google-chrome ;;
+	*) fail "Unknown tool $tool. Choose from go, cc, postgres, mariadb, mosquitto, redis, java, jdk, maven, python, node and chromium." ;;
 	esac
 done
 [ -n "$missing" ] || exit 0

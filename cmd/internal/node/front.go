@@ -14,16 +14,8 @@ import (
 
 	"github.com/data-sponge/datasponge/cmd/internal/access"
 	"github.com/data-sponge/datasponge/cmd/internal/api"
+	"github.com/data-sponge/datasponge/cmd/internal/console"
 )
-
-const index = `Data Sponge
-
-/api/v1/status        every source, table and view
-/api/v1/openapi.json  the API
-/registry             the schema registry
-/metrics              Prometheus metrics
-/healthz, /readyz     probes
-`
 
 // front routes a node's requests. Only the routes that it names as public are answered with no token.
 type front struct {
@@ -46,7 +38,6 @@ type frontState struct {
 func newFront(life context.Context, config Listener, metrics *prometheus.Registry) *front {
 	f := &front{routes: http.NewServeMux(), config: config, gate: access.NewGate(config.Access, metrics), metrics: metrics, life: life}
 	f.notReady("the server is starting")
-	f.routes.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, index) })
 	f.routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	f.routes.Handle("GET /readyz", f.public(http.HandlerFunc(f.readiness)))
 	scrape := promhttp.HandlerFor(metrics, promhttp.HandlerOpts{})
@@ -56,7 +47,10 @@ func newFront(life context.Context, config Listener, metrics *prometheus.Registr
 		f.routes.Handle("GET /metrics", f.public(scrape))
 	}
 	f.routes.Handle("GET /debug/pprof/{kind}", f.guarded(http.HandlerFunc(serveProfile)))
-	f.routes.Handle("/", f.guarded(http.HandlerFunc(f.dispatch)))
+	guarded := f.guarded(http.HandlerFunc(f.dispatch))
+	f.routes.Handle("/", guarded)
+	// The console is public too, and has nothing to show but what the API gives its visitor's token.
+	console.Register(f.routes, guarded)
 	return f
 }
 

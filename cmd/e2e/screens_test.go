@@ -1,0 +1,83 @@
+package e2e
+
+import (
+	"encoding/json"
+	"net/http"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/data-sponge/datasponge/cmd/internal/api"
+	"github.com/data-sponge/datasponge/cmd/internal/browsertest"
+	"github.com/data-sponge/datasponge/cmd/internal/laketest"
+)
+
+// showsAScreen is a display that nobody touches after it has opened the address.
+func (v visitor) showsAScreen() {
+	display := withToken(v.lake, "display", "reader", "--views", "sales")
+	v.open("/screens/hall#token=" + display.Token)
+	v.See(".total", "82,482")
+	v.seeAsText("h1")
+	v.See(".bars", "r1 28,705 r0 27,777 r2 26,000")
+	v.See(".pulse", "Live")
+	require.Equal(v.t, v.lake.URL+"/screens/hall", browsertest.Eval[string](v.Tab, `() => location.href`))
+	v.source.Exec("INSERT INTO orders VALUES (41, '" + markup + "', 30000)")
+	v.See(".total", "112,482")
+	v.seeAsText(".bars li:first-child")
+
+	v.lake.OK("source", "pause", "shop")
+	v.See(".why", "Stale: its source has stopped")
+	v.See(".pulse", "Not all is live")
+	v.lake.OK("source", "resume", "shop")
+	v.See(".pulse:not(.troubled)", "Live")
+
+	v.Expect("net::ERR_")
+	v.lake.Stop(syscall.SIGTERM)
+	v.See(".outdated", "Stale since")
+	require.Equal(v.t, "112,482", v.See("[data-stale] .total", ""))
+	v.source.Exec("DELETE FROM orders WHERE id = 41")
+	v.lake.Start()
+	v.See("#screen:not([data-stale]) .total", "82,482")
+
+	testScreenDefinitions(v.t, v.lake, display)
+	v.See(".outdated", "covers no screen")
+	v.lake.OK("token", "revoke", "display")
+	v.See("h1", "Sign in")
+}
+
+func testScreenDefinitions(t *testing.T, lake, display *laketest.Lake) {
+	apply := func(lake *laketest.Lake, tiles string) laketest.Result {
+		return lake.Run("apply", "-f", writeTemp(t, "datasponge.yaml", "format: 1\nscreens:\n  other:\n    title: Other\n    tiles:\n"+tiles))
+	}
+	refused := apply(lake, `      - {title: A, kind: pie, view: sales, label: region, values: [cents]}
+      - {title: B, kind: bars, view: views.sales, values: [cents, region], width: 13, where: [limit=5]}`)
+	for _, problem := range []string{`:6:20: screen other: there is no kind of tile "pie"`, "without views.", "lacks the key label", "shows one column", "width must be", "is no filter"} {
+		require.Contains(t, refused.Stdout+refused.Stderr, problem)
+	}
+
+	lake.OK("view", "create", "each", "--wait", "--sql", "SELECT id, n, region, cents / 3.0 AS third FROM shop.orders, generate_series(1, 30) AS n")
+	tiles := `      - {title: All, kind: number, view: each, values: [n]}
+      - {title: Some, kind: number, view: each, values: [third], where: [id=eq.2, n=lte.2], decimals: 2}
+      - {title: None, kind: number, view: each, values: [n], where: [id=eq.0]}
+      - {title: Words, kind: columns, view: sales, label: cents, values: [region]}
+      - {title: Wrong, kind: list, view: sales, label: regio, values: [cents]}`
+	applied := apply(lake, tiles)
+	require.Zero(t, applied.Status, applied.Stderr)
+	require.Contains(t, applied.Stdout+applied.Stderr, `cannot show its tile "Wrong"`)
+	require.NotContains(t, apply(lake, tiles).Stdout, "update screen")
+	var shown api.ShownScreen
+	require.NoError(t, json.Unmarshal([]byte(ask(t, lake, "GET /api/v1/screens/other", "").body), &shown))
+	require.Contains(t, shown.Tiles[0].Fault, "more than 1000 rows", "a part of the rows is never summed")
+	require.Equal(t, []string{"133.33", "0"}, []string{*shown.Tiles[1].Points[0].Values[0], *shown.Tiles[2].Points[0].Values[0]})
+	require.Contains(t, shown.Tiles[3].Fault, "no finite number")
+	require.Contains(t, shown.Tiles[4].Fault, "regio")
+
+	require.Equal(t, http.StatusForbidden, ask(t, display, "GET /api/v1/screens/other", "").status)
+	require.Equal(t, 2, strings.Count(display.OK("screen", "list"), "\n"), "a heading, and the one screen that the token covers")
+	require.Contains(t, apply(withToken(lake, "partial", "editor", "--views", "sales,each"), tiles).Stderr, "belong to the whole lake")
+	require.Contains(t, lake.OK("apply", "--dry-run", "--prune", "-f", writeTemp(t, "empty.yaml", "format: 1")), "remove screen other")
+	lake.OK("screen", "remove", "hall")
+	require.Contains(t, lake.Fails("screen", "remove", "hall"), "there is no screen")
+}
