@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,7 +18,9 @@ const leftWidth = 33
 type board struct {
 	panels, previous []panel
 	faults           []string
-	footer           string
+	console, footer  string
+	// calls counts what the route has sent.
+	calls int64
 }
 
 // A panel is one view's rows at one moment.
@@ -27,7 +30,8 @@ type panel struct {
 }
 
 func (b board) lines() []string {
-	lines := []string{"", bold("5. Watch them change") + dim("  "+time.Now().Format(time.TimeOnly)+", Ctrl-C to stop")}
+	lines := []string{"", bold("Console        ") + cyan(b.console+"/"), bold("Campus screen  ") + cyan(b.console+"/screens/campus"), "",
+		bold("Watch them change") + dim(fmt.Sprintf("  %s, %d calls to the help desk, Ctrl-C to stop", time.Now().Format(time.TimeOnly), b.calls))}
 	for i := 0; i < len(b.panels); i += 2 {
 		left, right := b.panelLines(i), b.panelLines(i+1)
 		for row := range max(len(left), len(right)) {

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"time"
@@ -89,6 +90,7 @@ type tour struct {
 	screen  *screen
 	servers local.Servers
 	api     client.Client
+	desk    *helpDesk
 }
 
 func (t tour) run(ctx context.Context) error {
@@ -97,6 +99,10 @@ func (t tour) run(ctx context.Context) error {
 		return err
 	}
 	defer campus.close()
+	if t.desk, err = openHelpDesk(); err != nil {
+		return err
+	}
+	defer t.desk.server.Close()
 
 	work, ctx := errgroup.WithContext(ctx)
 	shown := make(chan struct{})
@@ -108,6 +114,19 @@ func (t tour) run(ctx context.Context) error {
 		}
 		if err := t.createViews(ctx); err != nil {
 			return err
+		}
+		if err := t.importRegions(ctx); err != nil {
+			return err
+		}
+		if err := t.applyDefinitions(ctx, t.desk.url); err != nil {
+			return err
+		}
+		work.Go(func() error { return t.click(ctx, shown) })
+		if err := t.fixPassRates(ctx); err != nil {
+			return err
+		}
+		if err := t.wait(ctx); err != nil {
+			return fmt.Errorf("load the views: %w", err)
 		}
 		t.suggest()
 		return t.watch(ctx)

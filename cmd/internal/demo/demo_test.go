@@ -22,13 +22,14 @@ func TestViewsChangeAndOneIsRebuilt(t *testing.T) {
 	require.NoError(t, Run(t.Context(), Config{Listen: anyPort, For: 5 * time.Second, Program: "datasponge", Out: &out, Log: &log}), out.String())
 
 	shown := out.String()
-	for _, said := range []string{"keeps nothing", "strategy delta", "strategy keyed", "export DATASPONGE_URL=", "Rebuilt busy_courses"} {
+	for _, said := range []string{"keeps nothing", "strategy delta", "strategy keyed", "export DATASPONGE_URL=", "Rebuilt busy_courses",
+		"4 rows, with", "transcripts", "route help_desk", "12 rows differ", "/screens/campus"} {
 		assert.Contains(t, shown, said)
 	}
 	assert.NotContains(t, shown, "\x1b", "the output is no terminal")
 	assert.Empty(t, log.String())
 
-	frames := strings.Split(shown, "5. Watch them change")[1:]
+	frames := strings.Split(shown, "Watch them change")[1:]
 	require.Greater(t, len(frames), 1)
 	for i, view := range exhibits {
 		first := rowsShown(t, frames[0], i)

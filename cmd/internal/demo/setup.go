@@ -42,7 +42,7 @@ var (
 )
 
 func (t tour) addSources(ctx context.Context, campus *university) error {
-	t.screen.say("", bold("1. Capture three busy databases, with only the right to SELECT"))
+	t.heading("Capture three busy databases, with only the right to SELECT")
 	for _, source := range sources {
 		address, err := campus.readerURL(source.name)
 		if err != nil {
@@ -70,7 +70,7 @@ func (t tour) addSources(ctx context.Context, campus *university) error {
 
 // createViews returns once the views are loaded.
 func (t tour) createViews(ctx context.Context) error {
-	t.screen.say("", bold("2. Join them with plain SQL, into tables that stay current"))
+	t.heading("Join them with plain SQL, into tables that stay current")
 	for _, view := range exhibits {
 		t.showCommand(fmt.Sprintf("view create %s --sql '\n%s'", view.name, view.sql()))
 		created, err := client.Call[api.CreatedView](ctx, t.api, http.MethodPost, "/views", views.Request{Name: view.name, SQL: view.sql()})
@@ -100,6 +100,8 @@ func (t tour) wait(ctx context.Context, names ...string) error {
 func (t tour) query(ctx context.Context, sql string) (api.Result, error) {
 	return client.Call[api.Result](ctx, t.api, http.MethodPost, "/query", api.Query{SQL: sql})
 }
+
+func (t tour) heading(text string) { t.screen.say("", bold(text)) }
 
 // showCommand prints the command that does what the tour is about to ask of the API.
 func (t tour) showCommand(arguments string) {

@@ -7,13 +7,13 @@ import (
 
 // suggest prints where the lake is, and what to try on it.
 func (t tour) suggest() {
-	t.screen.say("", bold("3. Connect your own tools"),
+	t.screen.say("", bold("Connect your own tools"),
 		"  API        "+t.api.URL+"/api/v1/status",
 		"  Registry   "+t.api.URL+"/registry",
 		"  Kafka      "+t.servers.Kafka,
 		"  Warehouse  "+t.servers.Postgres.URL(local.WarehouseDatabase),
 		"  Sources    the databases admin, identity and learning on the same server",
-		"", bold("4. Try this in another terminal"))
+		"", bold("Try this in another terminal"))
 	if t.api.URL != "http://"+client.DefaultAddress || t.api.URL != client.FromEnvironment().URL {
 		t.screen.say("  " + cyan("export DATASPONGE_URL="+t.api.URL))
 	}

@@ -40,7 +40,7 @@ func (t tour) watch(ctx context.Context) error {
 	}
 	ticks, startRebuild, rebuilt := time.Tick(pace), time.After(delay), make(chan error, 1)
 	command := cyan(t.Program + " view rebuild " + busyCourses.name)
-	shown := board{footer: dim("Next, " + busyCourses.name + " is rebuilt from Kafka while it is being read.")}
+	shown := board{console: t.api.URL, footer: dim("Next, " + busyCourses.name + " is rebuilt from Kafka while it is being read.")}
 	var outcome string
 	for late, finished := false, false; ; {
 		status, err := t.refresh(ctx, &shown)
@@ -88,6 +88,7 @@ func (t tour) refresh(ctx context.Context, shown *board) (api.Status, error) {
 			return status, fmt.Errorf("read views.%s: %w", view.name, err)
 		}
 	}
+	shown.calls = t.desk.calls.Load()
 	shown.previous, shown.panels, shown.faults = shown.panels, panels, status.Faults()
 	return status, nil
 }

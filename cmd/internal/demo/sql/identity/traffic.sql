@@ -7,5 +7,8 @@ UPDATE logins SET logged_out_at = now()
 WHERE id = (SELECT id FROM logins WHERE logged_out_at IS NULL ORDER BY random() LIMIT 1)
   AND (SELECT random() < count(*) / 250.0 FROM logins WHERE logged_out_at IS NULL);
 
+-- The traffic is far faster than real students are. Keeping one login an hour for each bounds the table.
 DELETE FROM logins
-WHERE logged_out_at < now() - interval '1 day' OR id <= (SELECT max(id) - 5000 FROM logins);
+WHERE logged_out_at < now() - interval '1 day'
+   OR logged_out_at IS NOT NULL AND logged_in_at >= date_trunc('hour', now())
+      AND account_id IN (SELECT account_id FROM logins WHERE logged_out_at IS NULL AND logged_in_at >= date_trunc('hour', now()));

@@ -1,4 +1,4 @@
-SELECT a.id, s.name AS student, a.kind, c.title AS course
+SELECT a.id, split_part(s.name, ' ', 1) AS student, a.kind, c.title AS course
 FROM learning.activity a
 JOIN admin.students s ON s.id = a.student_id
 JOIN admin.courses c ON c.code = a.course_code
