@@ -13,7 +13,7 @@ import (
 
 func TestEveryCommandsHelpHasAnExample(t *testing.T) {
 	t.Parallel()
-	listing, entry := regexp.MustCompile(`(?s)Available Commands:\n(.*?)\n\n`), regexp.MustCompile(`(?m)^  (\S+)`)
+	listing, entry := regexp.MustCompile(`(?s)\n(Available Commands|Run a lake):\n.*?\nFlags:`), regexp.MustCompile(`(?m)^  (\S+)`)
 	var seen []string
 	for queue := [][]string{nil}; len(queue) > 0; queue = queue[1:] {
 		name := strings.Join(queue[0], " ")
@@ -31,6 +31,14 @@ func TestEveryCommandsHelpHasAnExample(t *testing.T) {
 	require.Subset(t, seen, []string{"dev", "serve", "demo", "source add", "view rebuild", "wait", "version"})
 }
 
+func testCompletionAndShow(t *testing.T, lake *laketest.Lake) {
+	require.Equal(t, "sales\n:4\n", lake.OK("__complete", "view", "rebuild", "sa"))
+	require.Equal(t, "locked\nshop\n:4\n", lake.OK("__complete", "source", "pause", ""))
+	require.Contains(t, lake.OK("source", "show", "shop"), "shop.orders")
+	require.Contains(t, lake.OK("route", "show", "busy"), "events.idle")
+	require.Equal(t, laketest.Result{Stderr: "There are no policies; see `datasponge policy --help`.\n"}, lake.Run("policy", "list"))
+}
+
 func TestExitStatusesWithoutAServer(t *testing.T) {
 	t.Parallel()
 	nobody := laketest.FreeAddress(t)
@@ -39,6 +47,7 @@ func TestExitStatusesWithoutAServer(t *testing.T) {
 		command, says string
 	}{
 		{0, "version", ""},
+		{0, "--version", ""},
 		{1, "status", "datasponge dev"},
 		{1, "view create sales --file missing.sql", "missing.sql"},
 		{2, "stats", `did you mean "status"`},

@@ -30,7 +30,7 @@ type outcome struct {
 func applyCommand() *cobra.Command {
 	var request api.Application
 	var timeout time.Duration
-	c := reporting("apply", "Bring the sources and views to what a definitions file says",
+	c := reporting("apply", "Bring the lake to what a definitions file says",
 		"datasponge apply --dry-run\ndatasponge apply -f lake/datasponge.yaml --prune",
 		func(ctx context.Context, _ []string) (outcome, error) {
 			if timeout < 0 {
@@ -52,10 +52,10 @@ func applyCommand() *cobra.Command {
 			err = result.follow(ctx, request)
 			return result, err
 		}, showOutcome, outcome.verdict)
-	c.Long = c.Short + ".\n\nA file with an error applies nothing. ${VAR} in the values of a source or a warehouse comes from this command's environment."
+	c.Long = c.Short + ".\n\nA file with an error applies nothing. ${VAR} in a source's values, or in the address of a warehouse, inlet or route, comes from this command's environment."
 	c.Flags().StringVarP(&request.Name, "file", "f", lakefile.DefaultName, "the definitions file, or - for standard input")
 	c.Flags().BoolVar(&request.DryRun, "dry-run", false, "check the file and print the plan, changing nothing")
-	c.Flags().BoolVar(&request.Prune, "prune", false, "remove the sources, warehouses, views, versions, indexes and grants that the file lacks, and the same of each catalog section that it has")
+	c.Flags().BoolVar(&request.Prune, "prune", false, "remove the sources, warehouses, views, versions, indexes, grants, inlets, routes and screens that the file lacks, and the same of each catalog section that it has")
 	c.Flags().DurationVar(&timeout, "timeout", 0, "give up after this long, as on a version that is still loading (default never)")
 	return c
 }

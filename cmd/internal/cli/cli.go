@@ -11,12 +11,18 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/data-sponge/datasponge/cmd/internal/build"
 	"github.com/data-sponge/datasponge/cmd/internal/node"
 	"github.com/data-sponge/datasponge/cmd/internal/redact"
 )
 
 // Extensions are what a user's own build adds.
 type Extensions = node.Extensions
+
+func init() {
+	// Help lists commands in the order in which one needs them.
+	cobra.EnableCommandSorting = false
+}
 
 // A failure is an error of a command that was used correctly.
 type failure struct{ error }
@@ -28,16 +34,39 @@ type usageError struct{ error }
 
 func usage(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// Run runs a command line, and returns the exit status.
-func Run(ctx context.Context, args []string, extensions Extensions) int {
-	root := group("datasponge", "Keep SQL views over your databases current, through a ledger on Kafka",
-		devCommand(extensions), serveCommand(extensions), demoCommand(extensions), sourceCommand(), importCommand(), viewCommand(), warehouseCommand(),
-		streamCommand(), inletCommand(), routeCommand(), appCommand(), screenCommand(), catalogCommand(), entityCommand(), policyCommand(), applyCommand(), exportCommand(), tokenCommand(), auditCommand(),
-		queryCommand(), waitCommand(), verifyCommand(), statusCommand(), tailCommand(), historyCommand(), restoreCommand(), recordCommand(), keyCommand(), versionCommand())
+// Root returns the whole tree of commands.
+func Root(extensions Extensions) *cobra.Command {
+	root := group("datasponge", "Keep SQL views over your databases current, through a ledger on Kafka", versionCommand())
+	for _, section := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Run a lake", []*cobra.Command{demoCommand(extensions), devCommand(extensions), serveCommand(extensions)}},
+		{"Bring data in", []*cobra.Command{sourceCommand(), importCommand(), streamCommand(), inletCommand()}},
+		{"Work with it", []*cobra.Command{viewCommand(), queryCommand(), waitCommand(), catalogCommand(), tailCommand(), historyCommand(), applyCommand(), exportCommand()}},
+		{"Send it on", []*cobra.Command{routeCommand(), appCommand(), screenCommand()}},
+		{"Govern it", []*cobra.Command{entityCommand(), policyCommand(), tokenCommand(), auditCommand(), keyCommand()}},
+		{"Keep it healthy", []*cobra.Command{statusCommand(), verifyCommand(), warehouseCommand(), recordCommand(), restoreCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title + ":"})
+		for _, c := range section.commands {
+			c.GroupID = section.title
+			root.AddCommand(c)
+			completeNames(c)
+		}
+	}
+	root.Version = build.Version()
+	root.SetVersionTemplate("datasponge {{.Version}}\n")
 	root.Long = root.Short + ".\n\nClient commands find the server through DATASPONGE_URL and DATASPONGE_TOKEN.\nDATASPONGE_CA names the PEM file of a private authority that signed its certificate."
 	root.Example = "  datasponge dev &\n  datasponge source add shop postgres://reader@db/shop\n" +
 		"  datasponge view create sales --sql 'SELECT region, sum(total) FROM shop.orders GROUP BY region'"
 	root.SilenceErrors, root.SilenceUsage = true, true
+	return root
+}
+
+// Run runs a command line, and returns the exit status.
+func Run(ctx context.Context, args []string, extensions Extensions) int {
+	root := Root(extensions)
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {

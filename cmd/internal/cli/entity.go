@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,14 +18,11 @@ import (
 const maxSchemaFile = 512 << 10
 
 func entityCommand() *cobra.Command {
-	path := func(name string) string { return "/entities/" + url.PathEscape(name) }
 	return group("entity", "Group tables, views and subjects under business terms", entitySetCommand(),
-		reporting("list", "List the entities", "datasponge entity list", listEntities, showEntities),
-		reporting("show NAME", "Show an entity and its members", "datasponge entity show Student", func(ctx context.Context, args []string) (catalog.EntityStatus, error) {
-			return call[catalog.EntityStatus](ctx, http.MethodGet, path(args[0]), nil)
-		}, showEntity),
+		listing("entity", "List the entities", showEntities),
+		showing("entity", "Show an entity and its members", "Student", showEntity),
 		reporting("remove NAME", "Remove an entity that has no members", "datasponge entity remove Student", func(ctx context.Context, args []string) (catalog.Outcome, error) {
-			return call[catalog.Outcome](ctx, http.MethodDelete, path(args[0]), nil)
+			return call[catalog.Outcome](ctx, http.MethodDelete, pathOf("entity", args[0]), nil)
 		}, showChange("Removed entity")))
 }
 

@@ -13,7 +13,7 @@ import (
 
 func exportCommand() *cobra.Command {
 	var asJSON, schema bool
-	c := command("export", "Print the sources and views as a definitions file, with no secret",
+	c := command("export", "Print the lake's definitions as a file, with no secret",
 		"datasponge export > datasponge.yaml\ndatasponge export --schema > datasponge.schema.json",
 		func(ctx context.Context, _ []string) error {
 			if schema {

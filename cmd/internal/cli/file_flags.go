@@ -84,8 +84,12 @@ type columnList []string
 func (l *columnList) Set(text string) error {
 	var item []rune
 	quoted, depth := false, 0
+	var previous rune
 	for _, r := range text + "," {
 		switch {
+		case r == '"' && previous == '"' && !quoted:
+			// Two in a row, within quotes, stand for one.
+			item, quoted, r = append(item, r), true, 0
 		case r == '"':
 			quoted = !quoted
 		case r == ',' && !quoted && depth == 0:
@@ -98,6 +102,7 @@ func (l *columnList) Set(text string) error {
 				depth += map[rune]int{'(': 1, ')': -1}[r]
 			}
 		}
+		previous = r
 	}
 	if len(item) > 0 {
 		return errors.New(`a quote or bracket is left open; put double quotes around a name that has a comma or a bracket`)

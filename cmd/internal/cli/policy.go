@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/url"
 
 	"github.com/spf13/cobra"
 
@@ -14,9 +13,7 @@ import (
 
 func policyCommand() *cobra.Command {
 	return group("policy", "Keep personal data out of the ledger, and require owners", policyAddCommand(),
-		reporting("list", "List the policies, and the columns that each covers", "datasponge policy list", func(ctx context.Context, _ []string) ([]catalog.PolicyStatus, error) {
-			return call[[]catalog.PolicyStatus](ctx, http.MethodGet, "/policies", nil)
-		}, showPolicies),
+		listing("policy", "List the policies, and the columns that each covers", showPolicies),
 		reporting("check", "List what breaks a policy or does not fit its entity, and where raw values remain", "datasponge policy check",
 			func(ctx context.Context, _ []string) (catalog.Audit, error) {
 				return call[catalog.Audit](ctx, http.MethodGet, "/policy-check", nil)
@@ -27,7 +24,7 @@ func policyCommand() *cobra.Command {
 				return nil
 			}),
 		reporting("remove NAME", "Remove a policy, so that its columns are captured raw", "datasponge policy remove privacy", func(ctx context.Context, args []string) (catalog.Outcome, error) {
-			return call[catalog.Outcome](ctx, http.MethodDelete, "/policies/"+url.PathEscape(args[0]), nil)
+			return call[catalog.Outcome](ctx, http.MethodDelete, pathOf("policy", args[0]), nil)
 		}, showChange("Removed policy")))
 }
 

@@ -21,6 +21,7 @@ func routeCommand() *cobra.Command {
 			showRoutes(all)
 			showNotes(api.Status{Routes: all})
 		}),
+		showing("route", "Show a route, with its rules", "big_orders", showRoute),
 		routeTestCommand(),
 		acting("route", "pause", "Stop a route's sending", "big_orders", "The route is paused. Its events wait in the ledger."),
 		acting("route", "resume", "Let a route go on from where it stopped", "big_orders", "The route goes on."),
@@ -178,4 +179,12 @@ func showRoutes(all []connectors.RouteStatus) {
 		rows = append(rows, []string{r.Name, r.State, strings.Join(r.From, ","), fmt.Sprint(r.Sent), fmt.Sprint(r.Missing), fmt.Sprint(r.LagRecords), strconv.Itoa(r.Letters), r.URL})
 	}
 	printTable(rows)
+}
+
+func showRoute(route connectors.RouteStatus) {
+	showRoutes([]connectors.RouteStatus{route})
+	for _, rule := range route.When {
+		say("When: %s", rule)
+	}
+	showNotes(api.Status{Routes: []connectors.RouteStatus{route}})
 }

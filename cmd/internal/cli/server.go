@@ -39,7 +39,7 @@ func (f *serverFlags) addTo(c *cobra.Command, folder string) {
 	flags.DurationVar(&f.VerifyEvery, "verify-every", 0, "verify each table and view this often, such as 24h (default never)")
 	flags.DurationVar(&f.ViewTimeout, "view-timeout", 0, "longest that one statement of a view's load, batch, index, verify or diff may run (default 1h)")
 	flags.StringVar(&f.EmbeddingModel, "embedding-model", "", "a Hugging Face model or a folder, whose sentence embeddings the catalog's search blends in")
-	flags.StringSliceVar(&f.AllowAddresses, "allow-addresses", nil, "link-local or metadata addresses that HTTP sources may reach, as IPs or CIDR ranges")
+	flags.StringSliceVar(&f.AllowAddresses, "allow-addresses", nil, "link-local or metadata addresses that HTTP sources and channels may reach, as IPs or CIDR ranges")
 	flags.StringVar(&f.logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
 	c.Long += "\n\nEach flag has a variable, such as DATASPONGE_WAREHOUSE for --warehouse. DATASPONGE_TOKEN is the admin\n" +

@@ -18,12 +18,12 @@ import (
 
 func sourceCommand() *cobra.Command {
 	return group("source", "Capture databases and files on the web into the ledger",
-		sourceAddCommand(), sourceCheckCommand(), sourceListCommand(), sourceUpdateCommand(),
+		sourceAddCommand(), sourceCheckCommand(), sourceListCommand(), showing("source", "Show a source's tables, and the mode of each", "shop", showSource), sourceUpdateCommand(),
 		sourceActionCommand("pause", "Stop capturing a source"), sourceActionCommand("resume", "Capture a paused source again"),
 		sourceResyncCommand(), sourceFetchCommand(), sourcePreviewCommand(), sourceRunsCommand(), sourceRemoveCommand())
 }
 
-func sourcePath(name string) string { return "/sources/" + url.PathEscape(name) }
+func sourcePath(name string) string { return pathOf("source", name) }
 
 func sourceAddCommand() *cobra.Command {
 	var source api.NewSource
@@ -140,16 +140,13 @@ func showVerdict(verdict api.CheckedSource) {
 }
 
 func sourceListCommand() *cobra.Command {
-	return reporting("list", "List the sources", "datasponge source list",
-		func(ctx context.Context, _ []string) ([]connectors.Status, error) {
-			return call[[]connectors.Status](ctx, http.MethodGet, "/sources", nil)
-		}, func(sources []connectors.Status) {
-			rows := [][]string{{"SOURCE", "STATE", "TABLES", "URL"}}
-			for _, source := range sources {
-				rows = append(rows, []string{source.Name, source.State, strconv.Itoa(len(source.Tables)), source.URL})
-			}
-			printTable(rows)
-		})
+	return listing("source", "List the sources", func(sources []connectors.Status) {
+		rows := [][]string{{"SOURCE", "STATE", "TABLES", "URL"}}
+		for _, source := range sources {
+			rows = append(rows, []string{source.Name, source.State, strconv.Itoa(len(source.Tables)), source.URL})
+		}
+		printTable(rows)
+	})
 }
 
 func sourceUpdateCommand() *cobra.Command {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"net/url"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -26,29 +25,6 @@ func streamCommand() *cobra.Command {
 			showNotes(api.Status{Streams: all})
 		}),
 		removing("stream", "Delete an event stream, with all its events", "clicks", "The stream and its events are deleted."))
-}
-
-func pathOf(kind, name string) string { return "/" + kind + "s/" + url.PathEscape(name) }
-
-// listing returns the command that lists all of a kind.
-func listing[T any](kind, short string, show func([]T)) *cobra.Command {
-	return reporting("list", short, "datasponge "+kind+" list", func(ctx context.Context, _ []string) ([]T, error) {
-		return call[[]T](ctx, http.MethodGet, "/"+kind+"s", nil)
-	}, show)
-}
-
-// acting returns a command such as pause.
-func acting(kind, verb, short, example, done string) *cobra.Command {
-	return reporting(verb+" NAME", short, "datasponge "+kind+" "+verb+" "+example, func(ctx context.Context, args []string) (api.Done, error) {
-		return call[api.Done](ctx, http.MethodPost, pathOf(kind, args[0])+"/"+verb, nil)
-	}, func(api.Done) { say("%s", done) })
-}
-
-// removing returns the command that removes one of a kind.
-func removing(kind, short, example, done string) *cobra.Command {
-	return reporting("remove NAME", short, "datasponge "+kind+" remove "+example, func(ctx context.Context, args []string) (api.Done, error) {
-		return call[api.Done](ctx, http.MethodDelete, pathOf(kind, args[0]), nil)
-	}, func(api.Done) { say("%s", done) })
 }
 
 func showStreams(all []connectors.StreamStatus) {

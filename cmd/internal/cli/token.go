@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"os"
 	"strconv"
 	"strings"
@@ -19,12 +18,10 @@ import (
 )
 
 func tokenCommand() *cobra.Command {
-	list := reporting("list", "List the tokens, without their secrets", "datasponge token list", func(ctx context.Context, _ []string) ([]access.Token, error) {
-		return call[[]access.Token](ctx, http.MethodGet, "/tokens", nil)
-	}, showTokens)
+	list := listing("token", "List the tokens, without their secrets", showTokens)
 	revoke := reporting("revoke NAME", "End a token on every node, with the requests that it has open", "datasponge token revoke dashboard",
 		func(ctx context.Context, args []string) (access.Token, error) {
-			return call[access.Token](ctx, http.MethodDelete, "/tokens/"+url.PathEscape(args[0]), nil)
+			return call[access.Token](ctx, http.MethodDelete, pathOf("token", args[0]), nil)
 		}, func(token access.Token) { say("Token %s is revoked.", token.Name) })
 	return group("token", "Say who may use the lake", tokenCreateCommand(), list, revoke)
 }

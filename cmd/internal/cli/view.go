@@ -17,11 +17,11 @@ import (
 )
 
 func viewCommand() *cobra.Command {
+	drop := viewOperation("drop", "Remove a view's tables and consumer groups", http.MethodDelete, "", "all", func(api.Done) { say("Dropped.") })
+	drop.Aliases = []string{"remove"}
 	return group("view", "Keep SQL queries over the ledger current in the warehouse",
 		viewCreateCommand(),
-		reporting("list", "List every version of every view", "datasponge view list", func(ctx context.Context, _ []string) ([]views.Status, error) {
-			return call[[]views.Status](ctx, http.MethodGet, "/views", nil)
-		}, showViews),
+		listing("view", "List every version of every view", showViews),
 		viewOperation("show", "Show a view's versions, with their SQL", http.MethodGet, "", "all", showViewDetails),
 		viewOperation("explain", "Tell how a view is kept current", http.MethodGet, "/explain", "the promoted one", showExplanation),
 		viewDiffCommand(),
@@ -30,7 +30,7 @@ func viewCommand() *cobra.Command {
 		viewUnpublishCommand(),
 		viewOperation("pause", "Stop updating a view; readers keep its rows", http.MethodPost, "/pause", "all", showViewStates),
 		viewOperation("resume", "Update a paused view again", http.MethodPost, "/resume", "all", showViewStates),
-		viewOperation("drop", "Remove a view's tables and consumer groups", http.MethodDelete, "", "all", func(api.Done) { say("Dropped.") }))
+		drop)
 }
 
 func viewPath(name, action string, version uint) string {

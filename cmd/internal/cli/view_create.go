@@ -2,10 +2,8 @@ package cli
 
 import (
 	"context"
-	"encoding/csv"
 	"fmt"
 	"net/http"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
@@ -16,7 +14,7 @@ import (
 
 func viewCreateCommand() *cobra.Command {
 	var request api.NewView
-	var file, key string
+	var file string
 	var events views.Events
 	var indexes []string
 	var wait bool
@@ -35,16 +33,11 @@ func viewCreateCommand() *cobra.Command {
 				return created, fmt.Errorf("the query is not UTF-8; save it as UTF-8")
 			}
 			for _, index := range indexes {
-				columns, err := parseColumns("--index", index)
-				if err != nil {
-					return created, err
+				var columns columnList
+				if columns.Set(index) != nil || len(columns) == 0 {
+					return created, usage("--index %q is no list of columns; separate them with commas", index)
 				}
 				request.Indexes = append(request.Indexes, columns)
-			}
-			if key != "" {
-				if request.Key, err = parseColumns("--key", key); err != nil {
-					return created, err
-				}
 			}
 			if events.Topic != "" {
 				request.Events = &events
@@ -63,7 +56,7 @@ func viewCreateCommand() *cobra.Command {
 	c.Flags().StringVar(&request.TimeZone, "time-zone", "", "the zone that the query runs in (default UTC)")
 	c.Flags().StringVar(&request.Warehouse, "warehouse", "", "the name of the warehouse to keep it in (default where the promoted version is)")
 	c.Flags().StringVar(&request.Owner, "owner", "", "whom to ask about it")
-	c.Flags().StringVar(&key, "key", "", "the columns that identify a row")
+	c.Flags().Var((*columnList)(&request.Key), "key", "the columns that identify a row")
 	c.Flags().BoolVar(&request.Publish, "publish", false, "make the view's changes the ledger table views.NAME, with that key")
 	c.Flags().BoolVar(&request.PerTransaction, "per-transaction", false, "publish each source transaction by itself, which is slower")
 	c.Flags().StringVar(&events.Topic, "events", "", "publish, and send domain events to this `topic`; datasponge.yaml has more settings for them")
@@ -72,16 +65,6 @@ func viewCreateCommand() *cobra.Command {
 	c.Flags().BoolVar(&events.OnlyNew, "only-new", false, "send no event for the rows that exist already")
 	c.Flags().BoolVar(&wait, "wait", false, "return once the view is loaded")
 	return c
-}
-
-func parseColumns(flag, text string) ([]string, error) {
-	list := csv.NewReader(strings.NewReader(text))
-	list.TrimLeadingSpace = true
-	columns, err := list.Read()
-	if err != nil {
-		return nil, usage("%s %q is no list of columns; separate them with commas", flag, text)
-	}
-	return columns, nil
 }
 
 const defaultWarehouse = "default"

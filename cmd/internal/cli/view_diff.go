@@ -17,7 +17,7 @@ import (
 )
 
 func viewDiffCommand() *cobra.Command {
-	var key string
+	var key columnList
 	var samples uint
 	var timeout time.Duration
 	c := reporting("diff NAME FROM TO", "Compare two versions' columns and rows at the same checkpoint", "datasponge view diff sales 1 2 --key region",
@@ -25,17 +25,12 @@ func viewDiffCommand() *cobra.Command {
 			if samples > api.MaxSamples || timeout <= 0 || timeout > time.Hour {
 				return diff, usage("--samples may be %d at most, and --timeout must be over 0 and an hour at most", api.MaxSamples)
 			}
-			request := api.Comparison{Samples: &samples, TimeoutSeconds: timeout.Seconds()}
+			request := api.Comparison{Key: key, Samples: &samples, TimeoutSeconds: timeout.Seconds()}
 			if request.From, err = parseVersion(args[1]); err != nil {
 				return diff, err
 			}
 			if request.To, err = parseVersion(args[2]); err != nil {
 				return diff, err
-			}
-			if key != "" {
-				if request.Key, err = parseColumns("--key", key); err != nil {
-					return diff, err
-				}
 			}
 			return call[views.Diff](ctx, http.MethodPost, "/views/"+url.PathEscape(args[0])+"/diff", request)
 		}, showDiff, func(diff views.Diff) error {
@@ -44,7 +39,7 @@ func viewDiffCommand() *cobra.Command {
 			}
 			return errors.New("the versions differ")
 		})
-	c.Flags().StringVar(&key, "key", "", "columns that identify a row (default the shortest leading run that is unique)")
+	c.Flags().Var(&key, "key", "columns that identify a row (default the shortest leading run that is unique)")
 	c.Flags().UintVar(&samples, "samples", api.DefaultSamples, "rows to show of each kind of difference")
 	c.Flags().DurationVar(&timeout, "timeout", 30*time.Second, "how long the versions may take to reach one checkpoint")
 	return c

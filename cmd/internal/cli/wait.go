@@ -13,14 +13,14 @@ import (
 
 func waitCommand() *cobra.Command {
 	var timeout time.Duration
-	c := command("wait [NAME...]", "Wait until the ledger and the views show all that the sources have committed",
+	c := reporting("wait [NAME...]", "Wait until the ledger and the views show all that the sources have committed",
 		"datasponge wait\ndatasponge wait sales --timeout 2m",
-		func(ctx context.Context, args []string) error {
+		func(ctx context.Context, args []string) (api.Done, error) {
 			if timeout < 0 {
-				return usage("--timeout is negative")
+				return api.Done{}, usage("--timeout is negative")
 			}
-			return waitFor(ctx, api.Wait{Names: args, TimeoutSeconds: timeout.Seconds()})
-		})
+			return api.Done{OK: true}, waitFor(ctx, api.Wait{Names: args, TimeoutSeconds: timeout.Seconds()})
+		}, func(api.Done) {})
 	c.Long = c.Short + ".\n\nA name is a source, a view, or a version such as sales_v2. With none, it waits for everything.\n" +
 		"It fails at once, with the cause, if something cannot get there."
 	c.Flags().DurationVar(&timeout, "timeout", 0, "give up after this long (default never)")

@@ -18,9 +18,7 @@ import (
 func warehouseCommand() *cobra.Command {
 	return group("warehouse", "Keep views in more than one Postgres",
 		warehouseAddCommand(),
-		reporting("list", "List the warehouses", "datasponge warehouse list", func(ctx context.Context, _ []string) ([]views.Warehouse, error) {
-			return call[[]views.Warehouse](ctx, http.MethodGet, "/warehouses", nil)
-		}, showWarehouses),
+		listing("warehouse", "List the warehouses", showWarehouses),
 		warehouseUpdateCommand(), warehouseRemoveCommand())
 }
 
