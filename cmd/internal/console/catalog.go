@@ -86,7 +86,7 @@ func lineageOf(entry catalog.Details) flow {
 		reader.From = []string{self.ID}
 		readers = append(readers, reader)
 	}
-	return flow{{"Made from", "Nothing in this lake", inputs}, {"This " + entry.Kind, "", []box{self}}, {"Read by", "No view", readers}}
+	return flow{{Title: "Made from", Empty: "Nothing in this lake", Boxes: inputs}, {Title: "This " + entry.Kind, Boxes: []box{self}}, {Title: "Read by", Empty: "No view", Boxes: readers}}
 }
 
 // describe sends only what was changed in the form, so that a source's comment or an inherited owner is not stored as the entry's own.

@@ -7,12 +7,15 @@ import (
 	"slices"
 )
 
+const boxesOfALane = 24
+
 // A flow is boxes in lanes, from left to right. The browser lays them out, and flow.js draws the lines.
 type flow []lane
 
 type lane struct {
-	Title, Empty string
-	Boxes        []box
+	// Empty is said where it has no boxes, and Address lists those that it has no room for.
+	Title, Empty, Address string
+	Boxes                 []box
 }
 
 type box struct {
@@ -36,20 +39,39 @@ func facts(all ...string) []string {
 	return slices.DeleteFunc(all, func(fact string) bool { return fact == "" })
 }
 
-// fold keeps the boxes that rank highest, in their order, and lets one more box stand for the rest.
-// It notes in standIns which those are.
-func fold(boxes []box, most int, rank func(box) int, rest box, standIns map[string]string) []box {
-	if len(boxes) <= most+1 {
-		return boxes
+// arrange works from the right, so that a lane with too many boxes keeps those that feed what is shown.
+func (f flow) arrange() {
+	standIns, feeds := map[string]string{}, map[string]bool{}
+	for at := len(f) - 1; at >= 0; at-- {
+		f[at].fold(feeds, standIns)
 	}
-	ranked := slices.Clone(boxes)
+	f.untangle(standIns)
+}
+
+// fold keeps the boxes that matter most, in their order, and lets one more stand in for the rest.
+func (l *lane) fold(feeds map[string]bool, standIns map[string]string) {
+	rank := func(b box) int {
+		rank := map[string]int{"bad": 6, "warn": 4, "busy": 2}[tone(b.State)]
+		if feeds[b.ID] {
+			rank++
+		}
+		return rank
+	}
+	ranked := slices.Clone(l.Boxes)
 	slices.SortStableFunc(ranked, func(a, b box) int { return rank(b) - rank(a) })
-	for _, hidden := range ranked[most:] {
-		standIns[hidden.ID] = rest.ID
-		rest.From, rest.Flowing = append(rest.From, hidden.From...), rest.Flowing || hidden.Flowing
+	rest := box{ID: boxID("more", l.Title), Title: fmt.Sprintf("%d more", len(ranked)-boxesOfALane), Address: l.Address}
+	for i, b := range ranked {
+		if i >= boxesOfALane {
+			standIns[b.ID], rest.From, rest.Flowing = rest.ID, append(rest.From, b.From...), rest.Flowing || b.Flowing
+			continue
+		}
+		for _, id := range b.From {
+			feeds[id] = true
+		}
 	}
-	rest.Title = fmt.Sprintf("%d more", len(boxes)-most)
-	return append(slices.DeleteFunc(boxes, func(b box) bool { return standIns[b.ID] != "" }), rest)
+	if len(ranked) > boxesOfALane {
+		l.Boxes = append(slices.DeleteFunc(l.Boxes, func(b box) bool { return standIns[b.ID] != "" }), rest)
+	}
 }
 
 // untangle leads lines to the boxes that stand in for others, and through gaps where they cross a lane.
@@ -60,7 +82,7 @@ func (f flow) untangle(standIns map[string]string) {
 		for i := range lane.Boxes {
 			b := &lane.Boxes[i]
 			for j, id := range b.From {
-				id = outermost(standIns, id)
+				id = cmp.Or(standIns[id], id)
 				if b.From[j] = id; laneOf[id] < at-1 {
 					if b.From[j] = "gap-" + id; shown[b.From[j]].ID == "" {
 						shown[b.From[j]] = box{ID: b.From[j], From: []string{id}, Flowing: shown[id].Flowing, Gap: true}
@@ -86,12 +108,4 @@ func (f flow) untangle(standIns map[string]string) {
 			heights[b.ID] = (float64(i) + 0.5) / float64(len(lane.Boxes))
 		}
 	}
-}
-
-// outermost is for a box that stands in for others, and was then folded itself.
-func outermost(standIns map[string]string, id string) string {
-	for standIns[id] != "" {
-		id = standIns[id]
-	}
-	return id
 }

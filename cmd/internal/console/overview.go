@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/url"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,12 +12,6 @@ import (
 	"github.com/data-sponge/datasponge/connectors"
 	"github.com/data-sponge/datasponge/streams"
 	"github.com/data-sponge/datasponge/views"
-)
-
-// Past these, a lane shows the boxes that matter most, and one for the rest.
-const (
-	topicsOfASource = 6
-	boxesOfALane    = 24
 )
 
 type overview struct {
@@ -44,7 +37,6 @@ type survey struct {
 	rateKnown bool
 	// readable has the IDs of the boxes that a view or a route can read, by SOURCE.TABLE.
 	readable map[string]string
-	standIns map[string]string
 }
 
 func (c *console) overview(v *visit) error {
@@ -56,16 +48,15 @@ func (c *console) overview(v *visit) error {
 }
 
 func overviewOf(status api.Status, rates *rates, now time.Time) overview {
-	s := &survey{overview: overview{Status: status}, rates: rates, now: now, readable: map[string]string{}, standIns: map[string]string{}}
-	var sources, versions, routes []box
-	var topics [][]box
+	s := &survey{overview: overview{Status: status}, rates: rates, now: now, readable: map[string]string{}}
+	var sources, topics, versions, routes []box
 	for _, source := range status.Sources {
 		from, tables := s.source(source)
-		sources, topics = append(sources, from), append(topics, tables)
+		sources, topics = append(sources, from), append(topics, tables...)
 	}
 	if len(status.Streams) > 0 {
 		from, tables := s.events()
-		sources, topics = append(sources, from), append(topics, tables)
+		sources, topics = append(sources, from), append(topics, tables...)
 	}
 	for _, version := range status.Views {
 		versions = append(versions, s.version(version))
@@ -73,32 +64,13 @@ func overviewOf(status api.Status, rates *rates, now time.Time) overview {
 	for _, route := range status.Routes {
 		routes = append(routes, s.route(route))
 	}
-	read := map[string]bool{}
-	for _, reader := range slices.Concat(versions, routes) {
-		for _, id := range reader.From {
-			read[id] = true
-		}
-	}
-	rank := func(b box) int {
-		rank := map[string]int{"bad": 6, "warn": 4, "busy": 2}[tone(b.State)]
-		if read[b.ID] {
-			rank++
-		}
-		return rank
-	}
-	for i, source := range sources {
-		topics[i] = fold(topics[i], topicsOfASource, rank, box{ID: boxID("topics", source.ID), Address: source.Address}, s.standIns)
-	}
-	folded := func(kind string, boxes []box, address string) []box {
-		return fold(boxes, boxesOfALane, rank, box{ID: "more-" + kind, Address: address}, s.standIns)
-	}
 	s.Flow = flow{
-		{"Sources", "No source that this token covers", folded("sources", sources, "/sources")},
-		{"Ledger topics", "No tables yet", folded("topics", slices.Concat(topics...), "/sources")},
-		{"Views", "Keep a query from the data lab as a view", folded("views", versions, "/views")},
-		{"Routes", "A route sends changes on", folded("routes", routes, "/routes")},
+		{"Sources", "No source that this token covers", "/sources", sources},
+		{"Ledger topics", "No tables yet", "/sources", topics},
+		{"Views", "Keep a query from the data lab as a view", "/views", versions},
+		{"Routes", "A route sends changes on", "/routes", routes},
 	}
-	s.Flow.untangle(s.standIns)
+	s.Flow.arrange()
 	s.Rate = perSecond(s.total, s.rateKnown)
 	return s.overview
 }
