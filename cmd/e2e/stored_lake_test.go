@@ -51,6 +51,8 @@ type storedLake struct {
 	Published string `json:",omitempty"`
 	// Events is true of a lake that has storedEvents, with the events 1 and 2, and the second as a dead letter.
 	Events bool `json:",omitempty"`
+	// Screen is true of a lake that has the screen in storedEvents.
+	Screen bool `json:",omitempty"`
 	Topics []storedTopic
 }
 
@@ -112,6 +114,11 @@ func TestStoredLakesOpen(t *testing.T) {
 				requireFilesAndObjects(t, s.Lake, stored)
 				requireFilesAndObjects(t, restored, stored)
 			}
+			for _, lake := range []*laketest.Lake{s.Lake, restored} {
+				if shown := ask(t, lake, "GET /api/v1/screens/hall", "").body; stored.Screen {
+					require.Regexp(t, `"where":\["orders=gt.0"\].*"values":\["\d+\.0"\]`, shown)
+				}
+			}
 			if stored.Events {
 				requireEvents(t, s.Lake, restored)
 			}
@@ -147,6 +154,8 @@ inlets:
   lab: {url: "mqtt://lake:secret@127.0.0.1:1/lab", paused: true}
 routes:
   hot: {url: "%s", from: [events.lab], when: ["data > self.limit"], properties: {limit: 1}}
+screens:
+  hall: {title: Hall, tiles: [{title: Orders, kind: number, view: sales, values: [orders], where: [orders=gt.0], decimals: 1}]}
 `
 
 func requireEvents(t *testing.T, lake, restored *laketest.Lake) {
@@ -302,7 +311,7 @@ func TestStoreLake(t *testing.T) {
 	stored := storedLake{
 		Prefix: s.Prefix, Source: reader.String(), Then: then.at, Orders: then.orders, Pseudonyms: queryLines(lake, pseudonymQuery),
 		Tail: s.OK("tail", "shop.orders", "--from-start", "--once"), History: s.OK("history", "shop.orders", "10"),
-		Published: s.OK("tail", "views.rates", "--from-start", "--once"), Events: true,
+		Published: s.OK("tail", "views.rates", "--from-start", "--once"), Events: true, Screen: true,
 	}
 	s.Stop(syscall.SIGTERM)
 
