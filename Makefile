@@ -14,17 +14,26 @@ PACKAGES ?= ./...
 # The tests start dozens of brokers, and none lives long enough for Java's optimizing compiler to pay.
 QUICK_JAVA := JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1
 
-.PHONY: build dist deps demo test test-engines lint bench-restore bench-scale bench-transaction bench-verify bench-views bench-tpch test-queries store-lake
-.PHONY: bench bench-short chaos chaos-unfenced bench-overload bench-files bench-objects bench-events bench-search test-search check-deploy fuzz vulncheck screenshots
+.PHONY: build install dist test-dist deps demo test test-engines lint bench-restore bench-scale bench-transaction bench-verify bench-views bench-tpch test-queries store-lake
+.PHONY: bench bench-short chaos chaos-unfenced bench-overload bench-files bench-objects bench-events bench-search test-search check-deploy fuzz vulncheck reference screenshots
 
 # Build bin/datasponge.
 build:
 	go build -o bin/datasponge ./cmd/datasponge
 
+# Put datasponge in Go's bin folder, with all that `datasponge dev` needs.
+install:
+	@deploy/install.sh go cc postgres java maven
+	go install ./cmd/datasponge
+
 # Write this platform's archive and its checksum to bin/dist, as in make dist VERSION=v1.2.0.
 dist:
 	@deploy/install.sh go cc
 	deploy/dist.sh bin/dist
+
+# Unpack the archive outside the checkout, and use it. Its build shares no cache with the others, so this takes minutes.
+test-dist: deps
+	go test ./cmd/e2e -count 1 -run '^TestDist$$' -timeout 30m -dist
 
 # Install whatever is missing for the tests and for `datasponge dev`.
 deps: $(PYTHON_READY)
@@ -183,6 +192,11 @@ check-deploy: deps .tools/deploy/bin/kube-apiserver .tools/prometheus/usr/bin/pr
 .tools/prometheus/usr/bin/promtool:
 	mkdir -p .tools/prometheus
 	cd .tools/prometheus && apt-get download prometheus && dpkg -x prometheus_*.deb . && rm prometheus_*.deb
+
+# Write docs/reference and the JSON Schema anew, from the product.
+reference: deps
+	go run ./cmd/datasponge export --schema > docs/datasponge.schema.json
+	go test ./cmd/e2e -count 1 -run '^TestReference' -write-reference
 
 # Write a picture of each of the console's pages to bin/screenshots: wide and narrow, light and dark.
 screenshots: deps

@@ -81,6 +81,10 @@ func eventfulLake(t *testing.T) *laketest.Lake {
 	s.OK("view", "create", "failing", "--sql", "SELECT id, 1 / (id - id) AS never FROM shop.orders")
 	awaitFault(t, s.Lake, "failing")
 	s.OK("route", "add", "idle", "--from", "events.idle", "--to", "listen://")
+	s.OK("view", "create", "sales", "--sql", salesQuery, "--key", "region", "--publish")
+	s.OK("view", "rebuild", "sales", "--wait")
+	s.OK("route", "add", "busy", "--from", "events.idle", "--to", newHook(t).URL)
+	sendEvents(t, s.Lake, "idle", `{"specversion": "1.0", "id": "1", "source": "/test", "type": "tick"}`)
 	s.OK("apply", "-f", writeTemp(t, "inlet.yaml", "format: 1\ninlets: {idle: {url: 'ws://127.0.0.1:1/', paused: true}}"))
 	reader := s.source.Reader()
 	s.OK("source", "add", "locked", reader.String(), "--interval", "200ms")
@@ -110,14 +114,21 @@ func (q metricQuery) metrics() []string {
 	return captures(`\b([a-z]\w*)`, regexp.MustCompile(others).ReplaceAllString(q.expr, " "))
 }
 
-func TestDeployFilesNameMetricsThatANodeServes(t *testing.T) {
+func TestReferenceAndDeployFilesMatchANode(t *testing.T) {
 	t.Parallel()
+	lake := eventfulLake(t)
+	t.Run("routes", func(t *testing.T) { testReferenceOfRoutes(t, lake.For(t)) })
+	t.Run("metrics", func(t *testing.T) { testReferenceOfMetrics(t, lake.For(t)) })
+	t.Run("commands", func(t *testing.T) { testCompletionAndShow(t, lake.For(t)) })
+	t.Run("alerts and panels", func(t *testing.T) { testQueriesNameServedMetrics(t, lake.For(t)) })
+}
+
+func testQueriesNameServedMetrics(t *testing.T, lake *laketest.Lake) {
 	queries := slices.Concat(alertQueries(t), panelQueries(t))
 	for _, variable := range captures(`label_values\(([^)]*)\)`, readText(t, deployFolder+"grafana/dashboard.json")) {
 		metric, label, _ := strings.Cut(variable, ", ")
 		queries = append(queries, metricQuery{"a variable", metric, "{{" + label + "}}"})
 	}
-	lake := eventfulLake(t)
 	laketest.Eventually(t, func(t require.TestingT) {
 		_, page := lake.Get("/metrics", "")
 		served := labelsServed(page)

@@ -61,7 +61,7 @@ type viewComparison struct {
 type Query struct {
 	SQL            string    `json:"sql"`
 	Limit          int       `json:"limit,omitempty" minimum:"0" maximum:"1000000" doc:"Most rows to return; 1000 by default"`
-	TimeoutSeconds float64   `json:"timeout_seconds,omitempty" minimum:"0" maximum:"3600" doc:"30 by default"`
+	TimeoutSeconds float64   `json:"timeout_seconds,omitempty" minimum:"0" maximum:"3600" doc:"30 by default; a query never gets more than 900"`
 	AsOf           time.Time `json:"as_of,omitzero" doc:"Read the tables as they were at the last consistent point up to this time"`
 }
 

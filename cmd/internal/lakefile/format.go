@@ -47,7 +47,7 @@ type Definitions struct {
 
 // A Server is where a source, a warehouse or a channel is.
 type Server struct {
-	URL          string  `json:"url" doc:"Such as postgres://user@host/database"`
+	URL          string  `json:"url" doc:"Where it is, such as postgres://user@host/database or https://host/path"`
 	Password     *string `json:"password,omitempty" doc:"A reference such as ${SHOP_PASSWORD}. Its value is stored encrypted."`
 	PasswordEnv  string  `json:"password_env,omitempty" doc:"The name of a variable of the server's environment that holds the password"`
 	PasswordFile string  `json:"password_file,omitempty" doc:"A file on the server that holds the password"`

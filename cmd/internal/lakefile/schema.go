@@ -4,11 +4,18 @@ import (
 	"reflect"
 
 	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/data-sponge/datasponge/connectors"
 )
 
 // Schema returns the format's JSON Schema, for editors.
 func Schema() map[string]any {
-	registry := huma.NewMapRegistry("#/$defs/", huma.DefaultSchemaNamer)
+	registry := huma.NewMapRegistry("#/$defs/", func(t reflect.Type, hint string) string {
+		if t == reflect.TypeFor[connectors.StreamSettings]() {
+			return "Stream"
+		}
+		return huma.DefaultSchemaNamer(t, hint)
+	})
 	top := registry.Schema(reflect.TypeFor[Definitions](), true, "")
 	types := registry.Map()
 	for _, schema := range types {

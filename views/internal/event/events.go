@@ -38,7 +38,7 @@ type Events struct {
 	Format     string            `json:"format,omitempty" enum:"json,avro" doc:"json by default"`
 	OnlyNew    bool              `json:"only_new,omitempty" doc:"Sends no event for the rows that exist already"`
 	Metadata   map[string]string `json:"metadata,omitempty" doc:"More attributes, each sent as the header ce_<name>"`
-	Encryption *Encryption       `json:"encryption,omitempty"`
+	Encryption *Encryption       `json:"encryption,omitempty" doc:"Encrypts the body of each event"`
 }
 
 var (
