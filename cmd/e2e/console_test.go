@@ -111,11 +111,13 @@ func (v visitor) makesAView() {
 	v.See("#completions", "shop.orders")
 	v.Keys(kb.Tab + " o GROUP BY o.re")
 	v.See("#completions", "region text")
-	v.Keys(kb.Enter)
+	v.Keys(kb.ArrowDown + kb.Enter)
 	const sql = "SELECT region, sum(cents) AS cents FROM shop.orders o GROUP BY o.region"
 	require.Equal(v.t, sql, v.Value("sql"))
 	require.Equal(v.t, sql, v.See(".editor pre:has(.keyword)", "o.region"))
 
+	v.open("/lab")
+	require.Equal(v.t, sql, v.Value("sql"), "the draft outlasts the page")
 	v.Keys(kb.Enter, kb.ModifierCtrl)
 	v.See("#result tr", "r1 28700")
 	v.See("#result", "delta the query counts and sums")
@@ -129,6 +131,8 @@ func (v visitor) makesAView() {
 	v.See("#rows tr", "r1 28700")
 	v.source.Exec("UPDATE orders SET cents = cents + 5 WHERE id = 1")
 	v.See("#rows tr", "r1 28705")
+	require.Contains(v.t, ask(v.t, v.lake, "POST /lab/keep?name=sales&sql=SELECT+1", "", "Console-Part", "live").body, "there is a view sales already")
+	require.Equal(v.t, http.StatusNotFound, ask(v.t, v.lake, "GET /views/sales?version=9", "").status)
 	v.Click(".sort", "cents")
 	v.See("#rows tbody", "r2 26000 r0 27300 r1 28705")
 
@@ -167,6 +171,12 @@ func (v visitor) promotes() {
 	v.Confirm("show version 1")
 	v.See("#version-1", "promoted")
 	require.Equal(v.t, "82005", total())
+
+	browsertest.Eval[bool](v.Tab, `() => !document.querySelector("#version-2 [formaction*=rebuild]").focus()`)
+	v.lake.OK("view", "promote", "sales", "2")
+	v.See("#version-2", "promoted")
+	require.Equal(v.t, "Rebuild", v.See(":focus", ""), "a refresh leaves the focus on the same action")
+	v.lake.OK("view", "promote", "sales", "1")
 
 	v.Click("#version-2 button", "Drop")
 	v.Confirm("Drop version 2")
@@ -215,6 +225,7 @@ func (v visitor) searches() {
 	v.Click("summary", "Describe it")
 	v.Fill("owner", "the checkout team")
 	v.Press("Save")
+	v.Click("#described a", "Show it")
 	v.See(".facts", "Owner the checkout team")
 	require.NotContains(v.t, v.lake.OK("export"), "What customers have bought", "the source's comment is not stored as a description")
 
@@ -267,7 +278,9 @@ func (v visitor) bringsFiles() {
 	require.Len(v.t, v.lake.Status().Sources, 2, "a preview stores nothing")
 	v.Press("Import")
 	v.See("tr", "price_list import loaded 1 1 0 0")
-	importing("/add/file", "item;price\njam;2,00\n", "Import")
+	importing("/add/file", "item,email\ntea,a@example.org\n", "Preview")
+	v.See("#sample", "These look personal: email")
+	importing("/add/file", "item;price\n"+strings.Repeat("jam;2,00\n", 2_000_000), "Import")
 	v.See("#sample", "there is a table files.price_list already")
 	importing("/add/file?source=files&table=price_list", "item;price\ntea;1,75\n", "Import")
 	v.Confirm("Replace the rows")
@@ -342,7 +355,9 @@ func (v visitor) applies() {
 	v.Press("Apply 1 step")
 	v.See("#plan", "so nothing was applied")
 	require.NotContains(v.t, v.lake.OK("screen", "list"), "hall")
+	v.See("#plan", "update route large changes paused")
 	v.Press("Apply 2 steps")
+	v.Confirm("In 1 step it changes")
 	v.See("#plan h2", "Applied")
 	require.Contains(v.t, v.lake.OK("screen", "list"), v.lake.URL+"/screens/hall")
 }
@@ -367,6 +382,10 @@ func (v visitor) isHeldToTheToken() {
 	v.open("/screens")
 	v.Press("Make its token")
 	v.Fill("name", "hallway")
+	v.Fill("days", "1e1")
+	v.Press("Make it")
+	v.See("#secret", "no whole number")
+	v.Fill("days", "10")
 	v.Press("Make it")
 	hallway := *v.lake
 	hallway.Token = v.See(".secret", "dsp_hallway_")
@@ -401,4 +420,5 @@ func (v visitor) isHeldToTheToken() {
 	require.Contains(v.t, page("GET /", "").body, "token hallway has been revoked")
 	v.Click("button", "Sign out")
 	v.See("h1", "Sign in")
+	signIn(v.Tab, v.lake.Token)
 }

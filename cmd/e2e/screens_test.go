@@ -12,12 +12,22 @@ import (
 	"github.com/data-sponge/datasponge/cmd/internal/api"
 	"github.com/data-sponge/datasponge/cmd/internal/browsertest"
 	"github.com/data-sponge/datasponge/cmd/internal/laketest"
+	"github.com/data-sponge/datasponge/cmd/internal/screen"
 )
 
 // showsAScreen is a display that nobody touches after it has opened the address.
 func (v visitor) showsAScreen() {
 	display := withToken(v.lake, "display", "reader", "--views", "sales")
 	v.open("/screens/hall#token=" + display.Token)
+	// The browser was an admin's until now.
+	laketest.Eventually(v.t, func(t require.TestingT) {
+		require.Contains(t, browsertest.Eval[string](v.Tab, `() => {
+			const page = new XMLHttpRequest();
+			page.open("GET", "/screens", false);
+			page.send();
+			return page.responseText;
+		}`), "display · reader")
+	})
 	v.See(".total", "82,482")
 	v.seeAsText("h1")
 	v.See(".bars", "r1 28,705 r0 27,777 r2 26,000")
@@ -30,6 +40,7 @@ func (v visitor) showsAScreen() {
 	v.lake.OK("source", "pause", "shop")
 	v.See(".why", "Stale: its source has stopped")
 	v.See(".pulse", "Not all is live")
+	laketest.Eventually(v.t, func(t require.TestingT) { require.Equal(t, "stale", shown(v.lake, "views.sales").State) })
 	v.lake.OK("source", "resume", "shop")
 	v.See(".pulse:not(.troubled)", "Live")
 
@@ -57,22 +68,25 @@ func testScreenDefinitions(t *testing.T, lake, display *laketest.Lake) {
 		require.Contains(t, refused.Stdout+refused.Stderr, problem)
 	}
 
-	lake.OK("view", "create", "each", "--wait", "--sql", "SELECT id, n, region, cents / 3.0 AS third FROM shop.orders, generate_series(1, 30) AS n")
+	lake.OK("view", "create", "each", "--wait", "--sql", "SELECT id, n, region, cents / 3.0 AS third, -0.2 AS little FROM shop.orders, generate_series(1, 30) AS n")
 	tiles := `      - {title: All, kind: number, view: each, values: [n]}
       - {title: Some, kind: number, view: each, values: [third], where: [id=eq.2, n=lte.2], decimals: 2}
       - {title: None, kind: number, view: each, values: [n], where: [id=eq.0]}
       - {title: Words, kind: columns, view: sales, label: cents, values: [region]}
-      - {title: Wrong, kind: list, view: sales, label: regio, values: [cents]}`
+      - {title: Wrong, kind: list, view: sales, label: regio, values: [cents]}
+      - {title: Little, kind: bars, view: each, label: id, values: [little], limit: 1}`
 	applied := apply(lake, tiles)
 	require.Zero(t, applied.Status, applied.Stderr)
 	require.Contains(t, applied.Stdout+applied.Stderr, `cannot show its tile "Wrong"`)
 	require.NotContains(t, apply(lake, tiles).Stdout, "update screen")
-	var shown api.ShownScreen
-	require.NoError(t, json.Unmarshal([]byte(ask(t, lake, "GET /api/v1/screens/other", "").body), &shown))
-	require.Contains(t, shown.Tiles[0].Fault, "more than 1000 rows", "a part of the rows is never summed")
-	require.Equal(t, []string{"133.33", "0"}, []string{*shown.Tiles[1].Points[0].Values[0], *shown.Tiles[2].Points[0].Values[0]})
-	require.Contains(t, shown.Tiles[3].Fault, "no finite number")
-	require.Contains(t, shown.Tiles[4].Fault, "regio")
+	var other api.ShownScreen
+	require.NoError(t, json.Unmarshal([]byte(ask(t, lake, "GET /api/v1/screens/other", "").body), &other))
+	require.Contains(t, other.Tiles[0].Fault, "more than 1000 rows", "a part of the rows is never summed")
+	require.Equal(t, []string{"133.33", "0"}, []string{*other.Tiles[1].Points[0].Values[0], *other.Tiles[2].Points[0].Values[0]})
+	require.Contains(t, other.Tiles[3].Fault, "no finite number")
+	require.Contains(t, other.Tiles[4].Fault, "regio")
+	require.Equal(t, screen.Point{Label: other.Tiles[5].Points[0].Label, Values: []*string{new("0")}, Exact: []*string{new("-0.2")}}, other.Tiles[5].Points[0])
+	require.Contains(t, lake.Fails("view", "drop", "each"), "screen other shows views.each")
 
 	require.Equal(t, http.StatusForbidden, ask(t, display, "GET /api/v1/screens/other", "").status)
 	require.Equal(t, 2, strings.Count(display.OK("screen", "list"), "\n"), "a heading, and the one screen that the token covers")

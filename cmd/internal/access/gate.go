@@ -38,6 +38,8 @@ const (
 type Config struct {
 	// Token, if set, is an admin's, and needs no Kafka.
 	Token string
+	// DemoToken, if set, is an admin's too, but does not make others need a token. With it the demo goes on once its user has made one.
+	DemoToken string
 	// RequestRate is for each token, and FailureRate for each address's wrong tokens, in a second. 0 is no limit.
 	RequestRate, FailureRate int
 	// MaxSilence is how long stored tokens are honoured with no word from Kafka; a minute by default.
@@ -154,6 +156,8 @@ func (g *Gate) identify(r *http.Request, secret string) (Caller, error) {
 	switch {
 	case g.config.Token != "" && (mayGuess || len(g.config.Token) >= strongLength) && matches(secret, hashOf(g.config.Token)):
 		return Caller{Name: serverCaller, Role: Admin}, g.pace(r.Context(), lake, serverCaller)
+	case g.config.DemoToken != "" && matches(secret, hashOf(g.config.DemoToken)):
+		return Caller{Name: demoCaller, Role: Admin}, g.pace(r.Context(), lake, demoCaller)
 	case lake == nil && (looksStored || g.config.Token == ""):
 		return Caller{}, ErrNotReady
 	case lake == nil:

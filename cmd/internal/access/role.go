@@ -48,7 +48,7 @@ func (s Scope) HasView(name string) bool { return !s.Limited() || slices.Contain
 
 // A Caller is who sent a request.
 type Caller struct {
-	// Name and ID are the token's. The two callers that have no stored token have a name in parentheses.
+	// Name and ID are the token's. The callers that have no stored token have a name in parentheses.
 	Name, ID string
 	Role     Role
 	Scope
@@ -61,6 +61,7 @@ type Caller struct {
 const (
 	serverCaller = "(server token)"
 	openCaller   = "(no token)"
+	demoCaller   = "(demo)"
 )
 
 // IsOpen reports whether a caller's name is that of all callers to a lake with no token.

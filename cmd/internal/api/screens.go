@@ -13,11 +13,12 @@ import (
 	"github.com/data-sponge/datasponge/cmd/internal/access"
 	"github.com/data-sponge/datasponge/cmd/internal/screen"
 	"github.com/data-sponge/datasponge/connectors"
+	"github.com/data-sponge/datasponge/streams"
 	"github.com/data-sponge/datasponge/views"
 )
 
 // readingTimeout is for all of a screen's tiles, so that a warehouse which hangs shows as a fault.
-const readingTimeout = 8 * time.Second
+const readingTimeout = 10 * time.Second
 
 // A ListedScreen names a screen.
 type ListedScreen struct {
@@ -69,6 +70,21 @@ func (s *Service) visibleScreens(ctx context.Context) map[string]screen.Screen {
 	return all
 }
 
+// refuseShown refuses to remove a view that a screen shows.
+func (s *Service) refuseShown(ctx context.Context, view string) error {
+	all, caller := s.screens().All(), access.CallerOf(ctx)
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		switch {
+		case !slices.Contains(all[name].Views(), view):
+		case caller.Limited():
+			return caller.Forbid("views.%s is shown on a screen, which token %s cannot change", view, caller.Name)
+		default:
+			return streams.Refuse("screen %s shows views.%s; take its tiles out of datasponge.yaml and apply that, or run `datasponge screen remove %[1]s`", name, view)
+		}
+	}
+	return nil
+}
+
 func (s *Service) showScreen(ctx context.Context, in *screenName) (ShownScreen, error) {
 	all, caller := s.visibleScreens(ctx), access.CallerOf(ctx)
 	defined, exists := all[in.Name]
@@ -89,7 +105,7 @@ func (s *Service) showScreen(ctx context.Context, in *screenName) (ShownScreen, 
 	shown := ShownScreen{ListedScreen: ListedScreen{in.Name, defined.Title, defined.Views()}, Subtitle: defined.Subtitle}
 	sources := s.Sources.List()
 	for _, tile := range defined.Tiles {
-		points, view, err := s.screens().Read(scoped(s.inLane(ctx)), tile)
+		points, view, err := s.readTile(ctx, tile)
 		if err != nil {
 			shown.Tiles = append(shown.Tiles, ShownTile{Tile: tile, Points: []screen.Point{}, Fault: tileFault(caller, tile, err)})
 			continue
@@ -103,6 +119,18 @@ func (s *Service) showScreen(ctx context.Context, in *screenName) (ShownScreen, 
 		}
 	}
 	return shown, nil
+}
+
+// readTile takes half of the time that is left at most, so that a view which hangs leaves some for the others.
+func (s *Service) readTile(ctx context.Context, tile screen.Tile) ([]screen.Point, views.Status, error) {
+	deadline, _ := ctx.Deadline()
+	ctx, cancel := context.WithTimeout(ctx, time.Until(deadline)/2)
+	defer cancel()
+	points, view, err := s.screens().Read(scoped(s.inLane(ctx)), tile)
+	if err != nil && ctx.Err() != nil {
+		err = fmt.Errorf("views.%s took too long to read; check `datasponge status`, and give a large view an index on the tile's order", tile.View)
+	}
+	return points, view, err
 }
 
 // tileFault keeps a server's address and other views' names from a display in a public place.

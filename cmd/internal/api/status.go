@@ -41,7 +41,7 @@ func (s *Service) status(ctx context.Context) Status {
 	go func() { nodes <- s.nodes(ctx) }()
 	topics := make(chan []string)
 	go func() { topics <- s.Lake.TopicWarnings(ctx) }()
-	status := Status{Servers: s.Servers(ctx), Nodes: <-nodes, Sources: s.Sources.List(), Views: s.withStaleness(s.Views.List())}
+	status := Status{Servers: s.Servers(ctx), Nodes: <-nodes, Sources: s.Sources.List(), Views: s.Versions()}
 	status.Warnings = slices.Concat(s.Warnings, s.Views.Warnings(), <-topics, s.Lake.KeyWarnings(status.Nodes))
 	if fault := s.Lake.Membership(); fault != nil && len(status.Nodes) > 0 {
 		status.Warnings = append(status.Warnings, fmt.Sprintf("node %s runs no jobs: %s", s.Lake.Node(), fault))
@@ -83,6 +83,9 @@ func (s *Service) Servers(ctx context.Context) []Server {
 	pings.Wait()
 	return append(servers, warehouses...)
 }
+
+// Versions returns the status of every version of every view.
+func (s *Service) Versions() []views.Status { return s.withStaleness(s.Views.List()) }
 
 // withStaleness marks the views that have all that the ledger has, while the ledger itself stands still.
 func (s *Service) withStaleness(statuses []views.Status) []views.Status {

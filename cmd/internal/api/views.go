@@ -124,6 +124,11 @@ func (s *Service) viewRoutes(routes huma.API) {
 					return Done{}, err
 				}
 			}
+			if all, _ := s.Views.Show(in.Name, 0); len(doomed) == len(all) {
+				if err := s.refuseShown(ctx, in.Name); err != nil {
+					return Done{}, err
+				}
+			}
 			return Done{true}, s.Views.Drop(ctx, in.Name, in.Version)
 		})
 	s.publishingRoutes(routes)

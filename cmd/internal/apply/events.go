@@ -1,8 +1,10 @@
 package apply
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
@@ -54,19 +56,35 @@ func (p *planner) planStreams(events *connectors.Events) {
 
 func actionFor(exists bool) string { return map[bool]string{true: "update", false: "create"}[exists] }
 
+// changedKeys is the detail of an update. It quotes no value, since a URL may hold a secret.
+func changedKeys(exists bool, present, wanted any) []string {
+	var sides [2]map[string]json.RawMessage
+	for i, definition := range []any{present, wanted} {
+		encoded, _ := json.Marshal(definition) // plain data always encodes
+		_ = json.Unmarshal(encoded, &sides[i])
+	}
+	all := maps.Clone(sides[0])
+	maps.Copy(all, sides[1])
+	maps.DeleteFunc(all, func(key string, _ json.RawMessage) bool { return bytes.Equal(sides[0][key], sides[1][key]) })
+	if !exists || len(all) == 0 {
+		return nil
+	}
+	return []string{"changes " + strings.Join(slices.Sorted(maps.Keys(all)), ", ")}
+}
+
 // planChannels comes after the views. Routes go before inlets, so that they get all that those bring.
 func (p *planner) planChannels(ctx context.Context, lake Lake) (steps []Step) {
-	add := func(action, kind, name string, run func(context.Context) error) {
-		steps = append(steps, Step{Action: action, Kind: kind, Name: name, run: func(ctx context.Context) ([]string, error) { return nil, run(ctx) }})
+	add := func(action, kind, name string, run func(context.Context) error, details ...string) {
+		steps = append(steps, Step{Action: action, Kind: kind, Name: name, Details: details, run: func(ctx context.Context) ([]string, error) { return nil, run(ctx) }})
 	}
-	propose := func(kind, name string, exists bool, store func(context.Context) error, err error) {
+	propose := func(kind, name string, exists bool, store func(context.Context) error, err error, details []string) {
 		if errors.Is(err, connectors.ErrAdminOnly) {
 			p.denials = append(p.denials, Denial{kind, name, err.Error()})
 		}
 		if err != nil {
 			p.document.Blame(kind, name, err)
 		} else if store != nil {
-			add(actionFor(exists), kind, name, store)
+			add(actionFor(exists), kind, name, store, details...)
 		}
 	}
 	prune := func(kind, name string, declared bool, remove func(context.Context, string) error) {
@@ -77,19 +95,20 @@ func (p *planner) planChannels(ctx context.Context, lake Lake) (steps []Step) {
 		}
 	}
 	routes, inlets := lake.Events.Routes, lake.Events.Inlets
+	storedRoutes, storedInlets := routes.Declarations(), inlets.Declarations()
 	for _, name := range slices.Sorted(maps.Keys(p.document.Routes)) {
 		exists, store, err := routes.Propose(ctx, name, p.document.Routes[name], connectors.Proposer{MayBorrow: lake.MayBorrow, Coming: p.isComing})
-		propose("route", name, exists, store, err)
+		propose("route", name, exists, store, err, changedKeys(exists, storedRoutes[name], p.document.Routes[name]))
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.document.Inlets)) {
 		exists, store, err := inlets.Propose(ctx, name, p.document.Inlets[name], lake.MayBorrow)
-		propose("inlet", name, exists, store, err)
+		propose("inlet", name, exists, store, err, changedKeys(exists, storedInlets[name], p.document.Inlets[name]))
 	}
-	for _, name := range slices.Sorted(maps.Keys(inlets.Declarations())) {
+	for _, name := range slices.Sorted(maps.Keys(storedInlets)) {
 		_, declared := p.document.Inlets[name]
 		prune("inlet", name, declared, inlets.Remove)
 	}
-	for _, name := range slices.Sorted(maps.Keys(routes.Declarations())) {
+	for _, name := range slices.Sorted(maps.Keys(storedRoutes)) {
 		_, declared := p.document.Routes[name]
 		prune("route", name, declared, routes.Remove)
 	}

@@ -36,7 +36,7 @@ func (p *planner) planScreens(lake Lake) (steps []Step) {
 			}
 		}
 		if present, exists := stored[name]; !reflect.DeepEqual(present, wanted) {
-			steps = append(steps, Step{Action: actionFor(exists), Kind: "screen", Name: name, run: func(ctx context.Context) ([]string, error) {
+			steps = append(steps, Step{Action: actionFor(exists), Kind: "screen", Name: name, Details: changedKeys(exists, present, wanted), run: func(ctx context.Context) ([]string, error) {
 				return tryTiles(ctx, lake.Screens, name, wanted), lake.Screens.Set(ctx, name, wanted)
 			}})
 		}

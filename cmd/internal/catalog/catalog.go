@@ -47,6 +47,8 @@ type Config struct {
 	Lake    *streams.Lake
 	Sources *connectors.Manager
 	Views   *views.Manager
+	// Versions lists the views as status has them, and so knows which are stale.
+	Versions func() []views.Status
 	// Brokers, and RegistryURL if the registry is an outside one, are what consumers are told to use.
 	Brokers     []string
 	RegistryURL string

@@ -34,7 +34,7 @@ func TestLooksPersonal(t *testing.T) {
 		"products.name": false, "customers.file_name": false, "t.email_verified_at": false, "t.address_id": false, "t.shipment": false, "t.description": false,
 	} {
 		table, name, _ := strings.Cut(column, ".")
-		require.Equal(t, want, looksPersonal(table, name, "text"), column)
+		require.Equal(t, want, LooksPersonal(table, name, "text"), column)
 	}
 }
 

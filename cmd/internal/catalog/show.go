@@ -50,7 +50,7 @@ func (c *Catalog) Show(ctx context.Context, scope Scope, name, serverURL string)
 	d.Columns = slices.Clone(entry.Columns)
 	for i := range d.Columns {
 		column := &d.Columns[i]
-		column.LikelyPersonal = entry.Kind != View && column.Tags == nil && looksPersonal(ref.Table, column.Name, column.Type)
+		column.LikelyPersonal = entry.Kind != View && column.Tags == nil && LooksPersonal(ref.Table, column.Name, column.Type)
 		for _, origin := range column.from {
 			if covers(scope, origin) {
 				column.From = append(column.From, origin.String())

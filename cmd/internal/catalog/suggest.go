@@ -25,8 +25,8 @@ func wordsOf(name string) string {
 	return strings.TrimSpace(notWord.ReplaceAllString(strings.ToLower(wordStart.ReplaceAllString(name, "$1$3 $2$4")), " "))
 }
 
-// looksPersonal goes by English names and by types, never by values.
-func looksPersonal(table, column, sqlType string) bool {
+// LooksPersonal goes by English names and by types, never by values.
+func LooksPersonal(table, column, sqlType string) bool {
 	words := wordsOf(column)
 	if sqlType == "boolean" || aboutWords.MatchString(words) {
 		return false
@@ -63,7 +63,7 @@ func (s state) likelyPersonal(source string, tables map[string][]schemas.Column)
 	for table, columns := range tables {
 		said := s.describes(Ref{Source: source, Table: table})
 		for _, column := range columns {
-			if said.column(column.Name).Tags == nil && column.Type.Protection == "" && looksPersonal(table, column.Name, column.Type.SQL) {
+			if said.column(column.Name).Tags == nil && column.Type.Protection == "" && LooksPersonal(table, column.Name, column.Type.SQL) {
 				names = append(names, Spell(table)+"."+Spell(column.Name))
 			}
 		}

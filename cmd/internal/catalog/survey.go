@@ -57,7 +57,7 @@ func (c *Catalog) survey(ctx context.Context, last *snapshot) *snapshot {
 		c.surveySource(ctx, s, source)
 	}
 	c.surveySubjects(ctx, s, sources, last)
-	for _, status := range c.config.Views.List() {
+	for _, status := range c.config.Versions() {
 		lineage, err := c.config.Views.Lineage(ctx, status.Name, status.Version)
 		s.versions = append(s.versions, version{status, lineage, err != nil && len(lineage.Columns) == 0})
 		if status.Promoted {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/data-sponge/datasponge/cmd/internal/api"
+	"github.com/data-sponge/datasponge/cmd/internal/catalog"
 	"github.com/data-sponge/datasponge/connectors"
 )
 
@@ -16,7 +17,7 @@ type readingForm struct {
 }
 
 // readInto leaves the options that the form lacks as they are.
-func (v *visit) readInto(reading *connectors.Reading) {
+func (v *visit) readInto(reading *connectors.Reading) error {
 	reading.Key, reading.Types, reading.Transform = v.list("key", ","), v.list("types", "\n"), v.text("transform")
 	reading.Format, reading.Encoding, reading.Delimiter, reading.Path = v.field("format"), v.field("encoding"), v.text("delimiter"), v.field("path")
 	reading.Decimal, reading.DateOrder, reading.TimeZone = v.field("decimal"), v.field("date_order"), v.field("time_zone")
@@ -24,6 +25,7 @@ func (v *visit) readInto(reading *connectors.Reading) {
 	if v.field("transform") == "" {
 		reading.Transform = ""
 	}
+	return v.needNumbers("header_line", "skip_footer")
 }
 
 func showHTTPForm(v *visit) error {
@@ -48,7 +50,7 @@ func (v *visit) httpSource() (settings api.SourceSettings, err error) {
 		source, err = get[connectors.Status](v, pathOf("source", name))
 		settings.Options = source.Options
 	}
-	v.readInto(&settings.Reading)
+	err = cmp.Or(err, v.readInto(&settings.Reading))
 	settings.Headers, settings.Interval, settings.Schedule, settings.ScheduleZone = v.list("headers", "\n"), "", v.field("schedule"), v.field("schedule_zone")
 	if _, notOne := time.ParseDuration(settings.Schedule); notOne == nil {
 		settings.Interval, settings.Schedule = settings.Schedule, ""
@@ -62,10 +64,11 @@ func previewHTTP(v *visit) error {
 		return err
 	}
 	sample, err := post[connectors.Sample](v, "/source-previews", api.PreviewRequest{Name: v.field("source"), SourceSettings: settings})
-	return v.showSample(sample, err)
+	return v.showSample(sample, func(column string) string { return catalog.Spell(sample.Table) + "." + catalog.Spell(column) }, err)
 }
 
-func (v *visit) showSample(sample connectors.Sample, err error) error {
+// showSample names the columns that look personal. spell gives each as the form takes it.
+func (v *visit) showSample(sample connectors.Sample, spell func(column string) string, err error) error {
 	if err != nil {
 		return err
 	}
@@ -73,10 +76,17 @@ func (v *visit) showSample(sample connectors.Sample, err error) error {
 	for i := range min(len(rows.Columns), len(sample.Columns)) {
 		rows.Columns[i].Type = sample.Columns[i].Type.SQL
 	}
+	var personal []string
+	for _, column := range sample.Columns {
+		if catalog.LooksPersonal(sample.Table, column.Name, column.Type.SQL) {
+			personal = append(personal, spell(column.Name))
+		}
+	}
 	return v.part("layout", "sample", struct {
 		connectors.Preview
-		Grid grid
-	}{sample.Preview, rows})
+		Grid     grid
+		Personal []string
+	}{sample.Preview, rows, personal})
 }
 
 func saveHTTP(v *visit) error {
@@ -89,7 +99,7 @@ func saveHTTP(v *visit) error {
 		_, err = send[connectors.Status](v, http.MethodPut, pathOf("source", name), settings)
 	} else {
 		name = v.field("name")
-		_, err = post[api.AddedSource](v, "/sources", api.NewSource{Name: name, SourceSettings: settings})
+		_, err = post[api.AddedSource](v, "/sources", api.NewSource{Name: name, SourceSettings: settings, Personal: v.list("personal", ",")})
 	}
 	return v.goTo(err, pathOf("source", name))
 }

@@ -106,8 +106,9 @@ func describe(v *visit) error {
 	edit.Tag = slices.DeleteFunc(slices.Clone(after), func(tag string) bool { return slices.Contains(before, tag) })
 	edit.Untag = slices.DeleteFunc(before, func(tag string) bool { return slices.Contains(after, tag) })
 	outcome, err := post[catalog.Outcome](v, "/catalog/descriptions", edit)
-	if err == nil && len(outcome.Notes) > 0 {
-		return v.part("entry", "notes", outcome.Notes)
+	if err != nil {
+		return err
 	}
-	return v.goTo(err, entryAddress(name))
+	// The page stays, with what has been typed into its other forms.
+	return v.part("layout", "saved", saved{entryAddress(name), outcome.Notes})
 }

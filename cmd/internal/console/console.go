@@ -42,8 +42,8 @@ func Register(routes *http.ServeMux, api http.Handler) {
 		"POST /add/database":          addDatabase,
 		"POST /add/http/preview":      previewHTTP,
 		"POST /add/http":              saveHTTP,
-		"POST /add/file/preview":      previewFile,
-		"POST /add/file":              importFile,
+		"POST /add/file/preview":      withUpload(previewFile),
+		"POST /add/file":              withUpload(importFile),
 
 		"GET /lab":         showLab,
 		"POST /lab/run":    runQuery,

@@ -31,13 +31,14 @@ type shownPlan struct {
 	Failure string
 }
 
-func (p shownPlan) Removals() (removals int) {
+// Alterations counts the steps that do more than add something.
+func (p shownPlan) Alterations() (steps int) {
 	for _, step := range p.Steps {
-		if step.Action == "remove" {
-			removals++
+		if step.Action != "create" {
+			steps++
 		}
 	}
-	return removals
+	return steps
 }
 
 // planOrApply applies a file only if it, and the plan that it gives now, are those that the visitor has agreed to.

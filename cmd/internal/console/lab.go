@@ -101,14 +101,16 @@ func chartOf(result api.Result) (drawn chart.Chart) {
 
 func keepAsView(v *visit) error {
 	request := views.Request{Name: v.field("name"), SQL: v.text("sql")}
-	// The next version of a view is the same in all but its query.
-	if request.Name != "" && request.Name == v.field("view") {
-		base, err := v.version(request.Name)
-		if err != nil {
-			return err
-		}
+	base, err := v.version(request.Name)
+	switch {
+	case v.field("view") != "" && err != nil:
+		return err
+	case v.field("view") != "":
+		// The next version of a view is the same in all but its query.
 		base.SQL, base.Publication = request.SQL, views.Publication{}
 		request = base.Request
+	case err == nil:
+		return refuse("there is a view %s already; give another name, or choose Change it on that view's page", request.Name)
 	}
 	created, err := post[api.CreatedView](v, "/views", api.NewView{Request: request})
 	return v.goTo(err, fmt.Sprint(pathOf("view", created.Name), "?version=", created.Version))

@@ -74,7 +74,7 @@ func chartOfTile(tile api.ShownTile, width, height int) chart.Chart {
 	}
 	for _, point := range tile.Points {
 		drawn.Labels = append(drawn.Labels, point.Label)
-		for i, value := range point.Values {
+		for i, value := range point.Exact {
 			drawn.Series[i].Values = append(drawn.Series[i].Values, value)
 		}
 	}
@@ -85,8 +85,8 @@ func chartOfTile(tile api.ShownTile, width, height int) chart.Chart {
 func sharesOf(points []screen.Point) (shares []string) {
 	values, largest := make([]float64, len(points)), math.SmallestNonzeroFloat64
 	for i, point := range points {
-		if point.Values[0] != nil {
-			values[i], _ = strconv.ParseFloat(*point.Values[0], 64) // the API gives numbers
+		if point.Exact[0] != nil {
+			values[i], _ = strconv.ParseFloat(*point.Exact[0], 64) // the API gives numbers
 		}
 		largest = max(largest, values[i])
 	}

@@ -100,6 +100,8 @@ func (c *console) signIn(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, 64<<10)
 	token, next := strings.TrimSpace(r.PostFormValue("token")), ownPath(r.PostFormValue("next"))
 	if v, err := c.identify(w, r, token); err != nil {
+		// Whoever meant to become someone else must not stay who they were.
+		keepToken(w, r, "", -time.Second)
 		_ = v.render(http.StatusOK, "sign-in", "page", "Sign in", signInForm{next, refusalOf(err)})
 		return
 	}

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"html/template"
 	"net/http"
 	"net/url"
 	"strings"
@@ -45,6 +46,19 @@ type shownSource struct {
 
 func (s shownSource) IsHTTP() bool  { return s.Kind == httpKind }
 func (s shownSource) IsFiles() bool { return s.Kind == fileKind }
+
+// Waivers returns those of a fetch's checks that have held a table, as a query that waives them.
+func (s shownSource) Waivers() template.URL {
+	waivers := url.Values{}
+	for _, table := range s.Tables {
+		for flag, field := range map[string]string{"--allow-mass-delete": "allow_mass_delete", "--new-columns": "new_columns"} {
+			if strings.Contains(table.Fault, flag) {
+				waivers.Set(field, "true")
+			}
+		}
+	}
+	return template.URL(waivers.Encode())
+}
 
 func sourceToShow(source connectors.Status) shownSource {
 	shown := shownSource{Status: source, Kind: kindOf(source)}
@@ -93,7 +107,7 @@ func actOnSource(v *visit) error {
 		_, err := post[connectors.Status](v, path+"/resync?table="+url.QueryEscape(v.text("table")), nil)
 		return v.done(err, "The rows are being compared with the source.")
 	case "fetch":
-		run, err := post[connectors.Run](v, path+"/fetch", connectors.Permit{})
+		run, err := post[connectors.Run](v, path+"/fetch", v.permit())
 		return v.done(err, "Fetched %s: %d added, %d changed and %d removed.", count(run.Rows, "row"), run.Added, run.Changed, run.Removed)
 	case "remove":
 		_, err := send[api.Done](v, http.MethodDelete, path, nil)

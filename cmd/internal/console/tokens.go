@@ -22,8 +22,10 @@ func listTokens(v *visit) error {
 
 func createToken(v *visit) error {
 	grant := access.Grant{Name: v.field("name"), Role: access.Role(v.field("role")), Scope: access.Scope{Sources: v.list("sources", ","), Views: v.list("views", ",")}}
-	if days := v.number("days"); days > 0 {
-		grant.Expires = time.Now().AddDate(0, 0, days)
+	if err := v.needNumbers("days"); err != nil {
+		return err
+	} else if v.field("days") != "" {
+		grant.Expires = time.Now().AddDate(0, 0, v.number("days"))
 	}
 	token, err := post[api.NewToken](v, "/tokens", grant)
 	if err != nil {

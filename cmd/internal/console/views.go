@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/data-sponge/datasponge/cmd/internal/api"
+	"github.com/data-sponge/datasponge/cmd/internal/client"
 	"github.com/data-sponge/datasponge/cmd/internal/screen"
 	"github.com/data-sponge/datasponge/views"
 )
@@ -48,6 +49,8 @@ func (v *visit) view(name string) (shown shownView, err error) {
 	shown.Shown = shown.Promoted
 	if at := slices.IndexFunc(shown.Versions, func(version views.Status) bool { return version.Version == v.number("version") }); at >= 0 {
 		shown.Shown = shown.Versions[at]
+	} else if v.number("version") > 0 {
+		return shown, &client.Error{Status: http.StatusNotFound, Detail: fmt.Sprintf("views.%s has no version %d; choose one under Views", name, v.number("version"))}
 	}
 	if !shown.Shown.Promoted {
 		other = shown.Shown.Version

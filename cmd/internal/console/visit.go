@@ -68,6 +68,16 @@ func (v *visit) number(name string) int {
 	return int(max(number, 0))
 }
 
+// needNumbers refuses what number would take for 0, where that is not what was meant.
+func (v *visit) needNumbers(names ...string) error {
+	for _, name := range names {
+		if _, err := strconv.ParseUint(v.field(name), 10, 31); err != nil && v.field(name) != "" {
+			return refuse("%.20q is no whole number; write it with digits alone, like 30", v.field(name))
+		}
+	}
+	return nil
+}
+
 // list splits a field, and leaves out what is blank.
 func (v *visit) list(name, separator string) (items []string) {
 	for item := range strings.SplitSeq(v.text(name), separator) {
@@ -86,6 +96,12 @@ func (v *visit) done(err error, format string, args ...any) error {
 		return err
 	}
 	return v.part("layout", "done", fmt.Sprintf(format, args...))
+}
+
+// A saved is the answer to a form that stays, with what there is to say, and where the result can be seen.
+type saved struct {
+	Address  string
+	Warnings []string
 }
 
 // goTo answers an action with another page, unless it failed.

@@ -6,6 +6,7 @@ package demo
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -40,7 +41,7 @@ type Config struct {
 func Run(ctx context.Context, config Config) error {
 	screen := newScreen(config.Out)
 	logger := slog.New(slog.NewTextHandler(screen.logTo(config.Log), &slog.HandlerOptions{Level: slog.LevelWarn}))
-	listener := node.Listener{Address: cmp.Or(config.Listen, client.DefaultAddress), Access: access.Config{Token: config.Token}}
+	listener := node.Listener{Address: cmp.Or(config.Listen, client.DefaultAddress), Access: access.Config{Token: config.Token, DemoToken: rand.Text()}}
 	server, err := node.Listen(listener, logger)
 	if err != nil && config.Listen == "" {
 		listener.Address = anyPort
@@ -59,7 +60,7 @@ func Run(ctx context.Context, config Config) error {
 		Config: node.Config{Extensions: config.Extensions}, KafkaListen: anyPort, InMemory: true, Progress: screen, Logger: logger,
 		Started: func(ctx context.Context, servers local.Servers) {
 			defer stop()
-			t := tour{Config: config, screen: screen, servers: servers, api: client.Client{URL: server.URL(), Token: config.Token}}
+			t := tour{Config: config, screen: screen, servers: servers, api: client.Client{URL: server.URL(), Token: listener.Access.DemoToken}}
 			tourErr = t.run(ctx)
 			screen.keepFrame()
 			if tourErr != nil && endsSoon(ctx) {
@@ -121,7 +122,7 @@ func (t tour) run(ctx context.Context) error {
 		if err := t.applyDefinitions(ctx, t.desk.url); err != nil {
 			return err
 		}
-		work.Go(func() error { return t.click(ctx, shown) })
+		work.Go(func() error { t.click(ctx, shown); return nil })
 		if err := t.fixPassRates(ctx); err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"net"
+	"net/http"
 	"os"
 	"regexp"
 	"slices"
@@ -14,6 +15,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/data-sponge/datasponge/cmd/internal/access"
+	"github.com/data-sponge/datasponge/cmd/internal/api"
+	"github.com/data-sponge/datasponge/cmd/internal/client"
 )
 
 func TestViewsChangeAndOneIsRebuilt(t *testing.T) {
@@ -39,12 +44,20 @@ func TestViewsChangeAndOneIsRebuilt(t *testing.T) {
 	assertNothingLeft(t, shown, dir)
 }
 
-func TestInterruptIsACleanStop(t *testing.T) {
+func TestItOutlastsAFirstTokenAndStopsCleanly(t *testing.T) {
 	dir := privateTempDir(t)
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
-	out := &tripwire{text: "Watch them change", trip: interrupt}
+	out := &tripwire{text: "Watch them change"}
+	out.trip = func() {
+		// The second frame shows that the demo can still read its lake.
+		out.trip = interrupt
+		lake := client.Client{URL: regexp.MustCompile(`Console +(\S+)`).FindStringSubmatch(out.seen.String())[1]}
+		_, err := client.Call[api.NewToken](ctx, lake, http.MethodPost, "/tokens", access.Grant{Name: "first", Role: access.Admin})
+		assert.NoError(t, err)
+	}
 	require.NoError(t, Run(ctx, Config{Listen: anyPort, Out: out, Log: io.Discard}))
+	assert.NotContains(t, out.seen.String(), "the token is missing")
 	assertNothingLeft(t, out.seen.String(), dir)
 }
 
@@ -105,8 +118,8 @@ type tripwire struct {
 }
 
 func (w *tripwire) Write(p []byte) (int, error) {
-	if bytes.Contains(p, []byte(w.text)) {
+	if w.seen.Write(p); bytes.Contains(p, []byte(w.text)) {
 		w.trip()
 	}
-	return w.seen.Write(p)
+	return len(p), nil
 }

@@ -44,8 +44,11 @@ func (t tour) watch(ctx context.Context) error {
 	var outcome string
 	for late, finished := false, false; ; {
 		status, err := t.refresh(ctx, &shown)
-		if err != nil {
+		if err != nil && (t.For > 0 || ctx.Err() != nil) {
 			return err
+		} else if err != nil {
+			// Someone may be in the middle of trying things.
+			shown.faults = []string{err.Error()}
 		}
 		t.screen.draw(shown.lines())
 		if late && finished {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"fmt"
 	chance "math/rand/v2"
 	"net"
 	"net/http"
@@ -17,7 +16,7 @@ import (
 var pages = []string{"course", "course", "course", "video", "video", "quiz", "forum", "grades", "help"}
 
 // click sends the clicks of the university's web site as CloudEvents, until stop is closed.
-func (t tour) click(ctx context.Context, stop <-chan struct{}) error {
+func (t tour) click(ctx context.Context, stop <-chan struct{}) {
 	for ticks := time.Tick(2 * trafficPace); ; {
 		var batch []map[string]any
 		for range 1 + chance.IntN(5) {
@@ -27,12 +26,11 @@ func (t tour) click(ctx context.Context, stop <-chan struct{}) error {
 			})
 		}
 		encoded, _ := json.Marshal(batch) // plain data always encodes
-		if err := client.SendEvents(ctx, t.api, "clicks", encoded); err != nil {
-			return fmt.Errorf("send clicks: %w", err)
-		}
+		// Whatever keeps them out shows on the board as a fault.
+		_ = client.SendEvents(ctx, t.api, "clicks", encoded)
 		select {
 		case <-stop:
-			return nil
+			return
 		case <-ticks:
 		}
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 func openCatalog(ctx context.Context, service *api.Service, config Config) (_ *catalog.Catalog, err error) {
-	wanted := catalog.Config{Lake: service.Lake, Sources: service.Sources, Views: service.Views, Brokers: config.Lake.Brokers}
+	wanted := catalog.Config{Lake: service.Lake, Sources: service.Sources, Views: service.Views, Versions: service.Versions, Brokers: config.Lake.Brokers}
 	if registry, err := url.Parse(config.Lake.RegistryURL); err == nil {
 		// Consumers are told the address, and bring their own login.
 		registry.User = nil

@@ -4,6 +4,8 @@ import (
 	"context"
 	"math/big"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/data-sponge/datasponge/streams"
 	"github.com/data-sponge/datasponge/views"
@@ -13,6 +15,7 @@ import (
 type Point struct {
 	Label  string    `json:"label"`
 	Values []*string `json:"values" doc:"Decimal numbers, rounded to the tile's decimals; in a list, any text"`
+	Exact  []*string `json:"exact,omitempty" doc:"The same before rounding, for the size of a bar"`
 }
 
 // Read returns what a tile shows now, and the state of its view just before.
@@ -35,6 +38,9 @@ func (t Tile) points(rows [][]*string) ([]Point, error) {
 	points := []Point{}
 	for _, row := range rows {
 		point := Point{Values: row[1:]}
+		if t.Kind != List {
+			point.Exact = slices.Clone(point.Values)
+		}
 		if row[0] != nil {
 			point.Label = *row[0]
 		}
@@ -46,7 +52,7 @@ func (t Tile) points(rows [][]*string) ([]Point, error) {
 			if err != nil {
 				return nil, err
 			}
-			point.Values[i] = new(number.FloatString(t.Decimals))
+			point.Values[i] = t.rounded(number)
 		}
 		points = append(points, point)
 	}
@@ -69,7 +75,15 @@ func (t Tile) total(rows [][]*string) ([]Point, error) {
 	if !known {
 		return []Point{{Values: []*string{nil}}}, nil
 	}
-	return []Point{{Values: []*string{new(sum.FloatString(t.Decimals))}}}, nil
+	return []Point{{Values: []*string{t.rounded(sum)}}}, nil
+}
+
+func (t Tile) rounded(number *big.Rat) *string {
+	text := number.FloatString(t.Decimals)
+	if strings.Trim(text, "-0.") == "" {
+		text = strings.TrimPrefix(text, "-")
+	}
+	return &text
 }
 
 // decimal leaves out what else big.Rat takes: fractions, other bases, and exponents that take long to expand.

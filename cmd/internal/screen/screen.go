@@ -1,6 +1,6 @@
 // Package screen keeps the definitions of live displays, and reads their tiles from views.
 //
-// A tile that cannot be trusted to be current says so. It never shows a sum over a part of its rows.
+// A tile that cannot be trusted to be current says so. It never leaves rows out of a sum unasked.
 package screen
 
 import (
@@ -52,7 +52,7 @@ type Tile struct {
 	Label    string   `json:"label,omitempty" doc:"The column that names each row; not for a number"`
 	Values   []string `json:"values" minItems:"1" maxItems:"4" doc:"The columns to show: one for a number or bars, and else up to four"`
 	Where    []string `json:"where,omitempty" doc:"Filters as in REST reads, such as region=eq.Coast"`
-	Order    string   `json:"order,omitempty" doc:"As in REST reads, such as minutes.desc; by the label by default"`
+	Order    string   `json:"order,omitempty" doc:"As in REST reads, such as minutes.desc; by default the largest bar first, and else by the label"`
 	Limit    int      `json:"limit,omitempty" minimum:"1" maximum:"1000" doc:"Most rows to show: 8 by default for bars or a list, and else all, up to 1000"`
 	Decimals int      `json:"decimals,omitempty" minimum:"0" maximum:"6" doc:"Digits after the decimal point; none by default"`
 	Caption  string   `json:"caption,omitempty" doc:"A few words beside the heading that say what the figures are"`
@@ -116,6 +116,7 @@ func (t Tile) check(need func(key string, holds bool, format string, args ...any
 	need("view", streams.CheckName("view", t.View) == nil, "that is no name of a view; write it like sales, without views. before it")
 	if t.Kind == Number {
 		need("label", t.Label == "", "a number is the sum of its rows, and has no label; leave that out")
+		need("limit", t.Limit == 0 || t.Order != "", "with no order, a limit would sum rows that are picked by chance; give an order, or leave the limit out")
 	} else {
 		need("label", t.Label != "", "the tile lacks the key label; name the column that says what each row is")
 	}
@@ -163,6 +164,8 @@ func (t Tile) parameters() url.Values {
 	}
 	if parameters.Set("select", strings.Join(columns, ",")); t.Order != "" {
 		parameters.Set("order", t.Order)
+	} else if t.Kind == Bars {
+		parameters.Set("order", QuoteColumn(t.Values[0])+".desc.nullslast")
 	}
 	for _, filter := range t.Where {
 		column, condition, _ := strings.Cut(filter, "=")

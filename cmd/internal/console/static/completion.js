@@ -48,7 +48,7 @@ async function candidates(sql, word) {
     ...columns.flat().filter(({ text }) => starts(text, last)).map((column) => ({ ...column, typed: last.length })),
     ...tables.filter(({ text }) => starts(text, word) || starts(text.slice(text.indexOf(".") + 1), word)).map((table) => ({ ...table, typed: word.length })),
   ];
-  // What is typed in full needs no offer, and Enter should then start a line.
+  // What is typed in full needs no offer.
   if (fitting.some(({ text }) => text === word || text === last)) return [];
   return [...new Map(fitting.map((one) => [one.text, one])).values()].slice(0, shownAtOnce);
 }
@@ -64,6 +64,8 @@ export function complete(area) {
   let offered = [];
   let chosen = 0;
   let turn = 0;
+  /** Enter starts a line, unless the list was asked for or moved in. */
+  let wanted = false;
 
   const close = () => {
     turn++;
@@ -85,7 +87,9 @@ export function complete(area) {
     close();
     const [mine, caret] = [turn, area.selectionStart];
     const word = area.value.slice(Math.max(0, caret - 200), caret).match(/[\w.]*$/)?.[0] ?? "";
-    const found = word.length < leastTyped || /^\d/.test(word) ? [] : await candidates(area.value, word);
+    const isText = /--|'|\/\*/.test(area.value.slice(0, caret).replace(/'[^']*'|"[^"]*"|--.*\n|\/\*[^]*?\*\//g, ""));
+    wanted = leastTyped === 0;
+    const found = word.length < leastTyped || isText || /^\d/.test(word) ? [] : await candidates(area.value, word);
     if (mine !== turn || found.length === 0) return;
     offered = found;
     list.replaceChildren(
@@ -117,9 +121,12 @@ export function complete(area) {
       open(0);
     } else if (list.hidden || event.ctrlKey || event.metaKey || !["ArrowDown", "ArrowUp", "Enter", "Tab", "Escape"].includes(event.key)) {
       return close();
+    } else if (event.key === "Enter" && !wanted) {
+      return close();
     } else if (event.key === "Escape") {
       close();
     } else if (event.key.startsWith("Arrow")) {
+      wanted = true;
       choose(chosen + (event.key === "ArrowDown" ? 1 : -1));
     } else {
       accept(chosen);

@@ -1,10 +1,11 @@
 // Ties the console's pages to the other scripts, by their data- attributes.
 
 import { complete } from "./completion.js";
-import { colour, selectLine } from "./editor.js";
+import { colour, remember, selectLine } from "./editor.js";
 import { drawLines } from "./flow.js";
-import { send } from "./forms.js";
+import { outdate, send } from "./forms.js";
 import { Region } from "./live.js";
+import { signInByAddress } from "./session.js";
 import { toggleTail } from "./tail.js";
 
 /**
@@ -28,8 +29,7 @@ let searchTimer = 0;
 document.addEventListener("input", ({ target }) => {
   const form = target instanceof Element ? target.closest("form") : null;
   if (!form) return;
-  // An answer to what a form said before must not be acted on.
-  document.getElementById(form.dataset.outdates ?? "")?.replaceChildren();
+  outdate(form);
   if (form.hasAttribute("data-instant")) {
     clearTimeout(searchTimer);
     searchTimer = setTimeout(() => send(form, null), 200);
@@ -48,13 +48,8 @@ document.addEventListener("click", ({ target }) => {
   if (line && area instanceof HTMLTextAreaElement) selectLine(area, Number(line));
 });
 
-for (const area of all("[data-remembers] textarea")) {
-  if (!(area instanceof HTMLTextAreaElement)) continue;
-  // A query outlasts a look at another page, and goes with the tab.
-  area.value ||= sessionStorage.getItem(area.name) ?? "";
-  area.addEventListener("input", () => sessionStorage.setItem(area.name, area.value));
-  area.focus();
-}
+all("[data-remembers] .editor textarea").forEach((area) => remember(/** @type {HTMLTextAreaElement} */ (area)));
+all("[data-completes] textarea")[0]?.focus();
 all(".editor").forEach(colour);
 all("[data-completes] textarea").forEach((area) => complete(/** @type {HTMLTextAreaElement} */ (area)));
 
@@ -62,15 +57,8 @@ const drawFlows = () => all(".flow").forEach(drawLines);
 for (const kind of ["refreshed", "focusin", "pointerover"]) document.addEventListener(kind, drawFlows);
 new ResizeObserver(drawFlows).observe(document.body);
 
-// A display signs in by itself. The browser sends no fragment to any server or log.
-const signIn = document.getElementById("sign-in");
-const token = location.hash.match(/^#token=(.+)/)?.[1];
-if (signIn instanceof HTMLFormElement) {
-  sessionStorage.clear();
-  if (token) {
-    history.replaceState(null, "", location.pathname + location.search);
-    Object.assign(signIn.elements.namedItem("token") ?? {}, { value: decodeURIComponent(token) });
-    Object.assign(signIn.elements.namedItem("remember") ?? {}, { checked: true });
-    signIn.submit();
-  }
-}
+document.querySelector("[action='/sign-out']")?.addEventListener("submit", () => sessionStorage.clear());
+// A page that the browser has kept would come back with old figures and busy buttons.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+// While the server is not ready, the token stays in the address for the next try.
+if (!document.querySelector("[data-part=retry]")) signInByAddress();

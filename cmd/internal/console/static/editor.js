@@ -66,6 +66,23 @@ export function colour(editor) {
 }
 
 /**
+ * Keeps a draft until the tab closes, as long as the page still starts from the same text.
+ * @param {HTMLTextAreaElement} area
+ */
+export function remember(area) {
+  const [start, draft] = JSON.parse(sessionStorage.getItem(location.href) ?? "[]");
+  if (start === area.defaultValue) area.value = draft;
+  area.addEventListener("input", () => {
+    try {
+      sessionStorage.setItem(location.href, JSON.stringify([area.defaultValue, area.value]));
+    } catch {
+      // The storage is full, and an older draft must not come back in this one's place.
+      sessionStorage.removeItem(location.href);
+    }
+  });
+}
+
+/**
  * @param {HTMLTextAreaElement} area
  * @param {number} line From 1.
  */

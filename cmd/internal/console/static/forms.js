@@ -1,12 +1,20 @@
 // Sends forms without leaving the page.
 //
 // data-into names the element that gets the answer, which is otherwise a passing notice. data-with names a form whose
-// fields go along. A button's data-confirm is a question that must be answered first.
+// fields go along. A button's data-confirm is a question that must be answered first. A form's own action changes nothing
+// if it is data-repeatable, and only such a request is ever given up for another.
 
 import { make, request } from "./parts.js";
 
-/** @type {WeakMap<Element, AbortController>} */
+/**
+ * The request that is under way for each target. One that changes something has no controller.
+ * @type {WeakMap<Element, AbortController | null>}
+ */
 const underWay = new WeakMap();
+
+let changesUnderWay = 0;
+// Leaving would cancel an import or an apply halfway.
+addEventListener("beforeunload", (event) => changesUnderWay > 0 && event.preventDefault());
 
 /**
  * @param {string} question
@@ -66,8 +74,9 @@ export async function send(form, button) {
   form.querySelectorAll("[data-width]").forEach((field) => field.setAttribute("value", String(form.clientWidth)));
   const fields = fieldsOf(form);
   const target = document.getElementById(form.dataset.into ?? "");
-  const cancel = new AbortController();
+  const cancel = form.hasAttribute("data-repeatable") && !button?.hasAttribute("formaction") ? new AbortController() : null;
   if (target) {
+    if (underWay.get(target) === null) return;
     underWay.get(target)?.abort();
     underWay.set(target, cancel);
   }
@@ -77,16 +86,37 @@ export async function send(form, button) {
     history.replaceState(null, "", address);
   }
   [button, target].forEach((element) => element?.setAttribute("aria-busy", "true"));
-  const part = await request(address, { signal: cancel.signal, ...(isSearch ? {} : { method: "POST", body: fields }) });
-  if (part.leaving) return;
+  changesUnderWay += cancel ? 0 : 1;
+  const part = await request(address, { signal: cancel?.signal, ...(isSearch ? {} : { method: "POST", body: fields }) });
+  changesUnderWay -= cancel ? 0 : 1;
+  if (part.leave) return part.leave();
   button?.removeAttribute("aria-busy");
-  if (cancel.signal.aborted) return;
+  if (cancel?.signal.aborted) return;
   if (target) {
+    underWay.delete(target);
     target.removeAttribute("aria-busy");
     target.replaceChildren(part.content);
     if (!isSearch) target.firstElementChild?.scrollIntoView({ block: "nearest" });
   } else {
     notify(part);
   }
+  if (!part.failed) {
+    // A form that sends only what was changed compares with these.
+    for (const old of form.querySelectorAll("[name^=old_]")) {
+      old.setAttribute("value", String(fields.get(old.getAttribute("name")?.slice("old_".length) ?? "")).trim());
+    }
+  }
   document.dispatchEvent(new Event("acted"));
+}
+
+/**
+ * Takes away the answer to what a form said before, even one that is still coming, so that nobody acts on it.
+ * @param {HTMLFormElement} form
+ */
+export function outdate(form) {
+  const target = document.getElementById(form.dataset.outdates ?? "");
+  if (!target || underWay.get(target) === null) return;
+  underWay.get(target)?.abort();
+  target.removeAttribute("aria-busy");
+  target.replaceChildren();
 }

@@ -1,9 +1,10 @@
 // Keeps each [data-live] region current, and says so when it cannot.
 //
-// data-live is the address of its content, or empty for the page's own. data-every is the seconds between two
-// requests: 2 by default, and 0 for until one has worked.
+// data-live is the address of its content, or empty for the page's own. With that, or with data-filled, the page came with
+// it. data-every is the seconds between two requests: 2 by default, and 0 for until one has worked.
 
-import { make, morph, request } from "./parts.js";
+import { morph } from "./morph.js";
+import { make, request } from "./parts.js";
 
 const timeoutMillis = 15_000;
 
@@ -17,7 +18,7 @@ export class Region {
     this.amend = amend;
     this.everyMillis = 1000 * Number(element.dataset.every ?? 2);
     /** When the content was made, or null while there is none. */
-    this.updated = element.dataset.live ? null : new Date();
+    this.updated = element.dataset.live && !element.hasAttribute("data-filled") ? null : new Date();
     this.turn = 0;
     this.timer = setTimeout(() => this.refresh(), this.updated && !amend ? Math.min(this.everyMillis, 1100) : 0);
     document.addEventListener("visibilitychange", () => this.refresh());
@@ -31,7 +32,12 @@ export class Region {
     const address = new URL(this.element.dataset.live || location.href, location.href);
     this.amend?.(address);
     const part = await request(address, { signal: AbortSignal.timeout(timeoutMillis) }, this.element.dataset.part);
-    if (turn !== this.turn || part.leaving) return;
+    if (turn !== this.turn) return;
+    if (part.leave) {
+      this.element.toggleAttribute("data-stale", true);
+      return part.leave();
+    }
+    const hadFocus = this.element.contains(document.activeElement);
     this.element.querySelector(":scope > .outdated")?.remove();
     this.element.toggleAttribute("data-stale", part.failed);
     if (part.failed) {
@@ -39,6 +45,10 @@ export class Region {
     } else {
       morph(this.element, part.content);
       this.updated = new Date();
+    }
+    if (hadFocus && !this.element.contains(document.activeElement)) {
+      this.element.tabIndex = -1;
+      this.element.focus({ preventScroll: true });
     }
     this.element.dispatchEvent(new Event("refreshed", { bubbles: true }));
     // What is slow to make is asked for less often.

@@ -4,7 +4,7 @@
  * @typedef {object} Part
  * @property {DocumentFragment} content
  * @property {boolean} failed The content tells of an error.
- * @property {boolean} leaving The browser is going to another page, and there is no content.
+ * @property {() => void} [leave] Set where the answer is another page, and there is no content.
  */
 
 /**
@@ -50,15 +50,8 @@ export async function request(address, options, part) {
   try {
     const response = await ask(address, options, part);
     const next = response.headers.get("Console-Location");
-    if (next) {
-      location.assign(next);
-    } else if (response.headers.has("Console-Reload")) {
-      location.reload();
-    }
-    if (response.ok) {
-      const leaving = next !== null || response.headers.has("Console-Reload");
-      return { content: parse(await response.text()), failed: response.headers.has("Console-Failed"), leaving };
-    }
+    const leave = next ? () => location.assign(next) : response.headers.has("Console-Reload") ? () => location.reload() : undefined;
+    if (response.ok) return { content: parse(await response.text()), failed: response.headers.has("Console-Failed"), leave };
     cause = `The server, or a proxy in front of it, answered with status ${response.status}.`;
   } catch {
     // The browser tells no more than that the request failed.
@@ -67,61 +60,5 @@ export async function request(address, options, part) {
   note.role = "alert";
   const content = new DocumentFragment();
   content.append(note);
-  return { content, failed: true, leaving: false };
-}
-
-/**
- * Makes an element's children like those of another, and keeps focus, scrolling and selection where it can.
- * @param {Element} present
- * @param {ParentNode} wanted
- */
-export function morph(present, wanted) {
-  /** @type {ChildNode | null} */
-  let old = present.firstChild;
-  for (const fresh of [...wanted.childNodes]) {
-    if (old === null) {
-      present.append(fresh);
-      continue;
-    }
-    const next = old.nextSibling;
-    if (old.nodeName !== fresh.nodeName || (old instanceof Element && fresh instanceof Element && old.id !== fresh.id)) {
-      old.replaceWith(fresh);
-    } else if (old instanceof Element && fresh instanceof Element) {
-      morphElement(old, fresh);
-    } else if (old.nodeValue !== fresh.nodeValue) {
-      old.nodeValue = fresh.nodeValue;
-      flash(present);
-    }
-    old = next;
-  }
-  while (old !== null) {
-    const next = old.nextSibling;
-    old.remove();
-    old = next;
-  }
-}
-
-/** The visitor or a script sets these, and the server does not know of it. */
-const ownAttributes = ["open", "aria-busy"];
-
-/**
- * @param {Element} present
- * @param {Element} wanted
- */
-function morphElement(present, wanted) {
-  if (present.hasAttribute("data-keep")) return;
-  for (const name of present.getAttributeNames()) {
-    if (!wanted.hasAttribute(name) && !ownAttributes.includes(name)) present.removeAttribute(name);
-  }
-  for (const { name, value } of wanted.attributes) {
-    if (present.getAttribute(name) !== value) present.setAttribute(name, value);
-  }
-  morph(present, wanted);
-}
-
-/** @param {Element} changed */
-function flash(changed) {
-  if (changed.matches("[data-flash] :is(td, b, .total)") && !matchMedia("(prefers-reduced-motion: reduce)").matches) {
-    changed.animate({ opacity: [0.25, 1] }, 700);
-  }
+  return { content, failed: true };
 }

@@ -1,12 +1,12 @@
 // Keeps a screen live, with its clock.
 
 import { Region } from "./live.js";
+import { signInByAddress } from "./session.js";
 
 const screen = /** @type {HTMLElement} */ (document.getElementById("screen"));
 const full = /** @type {HTMLElement} */ (document.getElementById("full"));
 
-// The token has done its work, and passers-by need not read it in the address bar.
-if (location.hash) history.replaceState(null, "", location.pathname + location.search);
+signInByAddress();
 
 const region = new Region(screen, (address) => {
   screen.querySelectorAll(".room").forEach((room, i) => address.searchParams.set(`room${i}`, `${room.clientWidth}x${room.clientHeight}`));
