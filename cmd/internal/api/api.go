@@ -69,6 +69,7 @@ func (s *Service) Handler() http.Handler {
 	s.importRoutes(routes)
 	s.fetchRoutes(routes)
 	s.viewRoutes(routes)
+	s.queryRoutes(routes)
 	s.rowsRoute(routes)
 	s.warehouseRoutes(routes)
 	s.lakeRoutes(routes)

@@ -33,13 +33,13 @@ func (s *Service) inletRoutes(routes huma.API) {
 	route(routes, editorEdits, "add-inlet", "POST /inlets", "Take a channel's messages into a stream", func(ctx context.Context, in *struct{ Body NewInlet }) (Done, error) {
 		return Done{true}, s.register(ctx, App{Name: in.Body.Name, In: &in.Body.Inlet, Replace: in.Body.Replace})
 	})
-	route(routes, editorEdits, "remove-inlet", "DELETE /inlets/{name}", "Stop and forget an inlet. Its stream stays", func(ctx context.Context, in *ChannelName) (Done, error) {
+	route(routes, editorEdits, "remove-inlet", "DELETE /inlets/{name}", "Stop and forget an inlet. Its stream stays", func(ctx context.Context, in *UnscopedName) (Done, error) {
 		return Done{true}, s.Events.Inlets.Remove(ctx, in.Name)
 	})
 	route(routes, editorEdits, "add-app", "POST /apps", "Add an application's inlet and route together", func(ctx context.Context, in *struct{ Body App }) (Done, error) {
 		return Done{true}, s.register(ctx, in.Body)
 	})
-	route(routes, editorEdits, "remove-app", "DELETE /apps/{name}", "Forget the inlet and the route of a name", func(ctx context.Context, in *ChannelName) (Done, error) {
+	route(routes, editorEdits, "remove-app", "DELETE /apps/{name}", "Forget the inlet and the route of a name", func(ctx context.Context, in *UnscopedName) (Done, error) {
 		var found []error
 		for _, remove := range []func(context.Context, string) error{s.Events.Inlets.Remove, s.Events.Routes.Remove} {
 			err := remove(ctx, in.Name)

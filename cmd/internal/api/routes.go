@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -46,25 +45,6 @@ func visibleRoutes(ctx context.Context, all []connectors.RouteStatus) []connecto
 	return only(all, func(status connectors.RouteStatus) bool { return coversAll(scope, status.From) })
 }
 
-// needWholeLake is for changing routes, inlets and screens, whose names no scope has.
-func needWholeLake(ctx context.Context) error {
-	if caller := access.CallerOf(ctx); caller.Limited() {
-		return caller.Forbid("routes, inlets and screens belong to the whole lake, and token %s is limited to some names", caller.Name)
-	}
-	return nil
-}
-
-// A ChannelName is the path of an inlet, or of a change to a route.
-type ChannelName struct {
-	Name string `path:"name"`
-}
-
-func (ChannelName) check(ctx context.Context, _ *Service) error { return needWholeLake(ctx) }
-
-func isUnlimited(ctx context.Context) bool { return !access.CallerOf(ctx).Limited() }
-
-func isAdmin(ctx context.Context) bool { return access.CallerOf(ctx).Role == access.Admin }
-
 func (s *Service) routeRoutes(routes huma.API) {
 	route(routes, readerLooks, "list-routes", "GET /routes", "List the routes", func(ctx context.Context, _ *struct{}) ([]connectors.RouteStatus, error) {
 		return visibleRoutes(ctx, s.Events.Routes.List()), nil
@@ -84,14 +64,14 @@ func (s *Service) routeRoutes(routes huma.API) {
 		return s.Events.Routes.Status(in.Name)
 	})
 	for verb, paused := range map[string]bool{"pause": true, "resume": false} {
-		route(routes, editorEdits, verb+"-route", "POST /routes/{name}/"+verb, strings.ToUpper(verb[:1])+verb[1:]+" a route", func(ctx context.Context, in *ChannelName) (Done, error) {
+		route(routes, editorEdits, verb+"-route", "POST /routes/{name}/"+verb, strings.ToUpper(verb[:1])+verb[1:]+" a route", func(ctx context.Context, in *UnscopedName) (Done, error) {
 			return Done{true}, s.Events.Routes.SetPaused(ctx, in.Name, paused)
 		})
-		route(routes, editorEdits, verb+"-inlet", "POST /inlets/{name}/"+verb, strings.ToUpper(verb[:1])+verb[1:]+" an inlet", func(ctx context.Context, in *ChannelName) (Done, error) {
+		route(routes, editorEdits, verb+"-inlet", "POST /inlets/{name}/"+verb, strings.ToUpper(verb[:1])+verb[1:]+" an inlet", func(ctx context.Context, in *UnscopedName) (Done, error) {
 			return Done{true}, s.Events.Inlets.SetPaused(ctx, in.Name, paused)
 		})
 	}
-	route(routes, editorEdits, "remove-route", "DELETE /routes/{name}", "Forget a route, with its dead letters", func(ctx context.Context, in *ChannelName) (Done, error) {
+	route(routes, editorEdits, "remove-route", "DELETE /routes/{name}", "Forget a route, with its dead letters", func(ctx context.Context, in *UnscopedName) (Done, error) {
 		return Done{true}, s.Events.Routes.Remove(ctx, in.Name)
 	})
 	route(routes, readerLooks, "test-route", "POST /route-tests", "Try rules and templates on a sample or on recent events, and send nothing",
@@ -124,63 +104,4 @@ func permitted(kind, name string, taken bool, store func(context.Context) error,
 		return nil, streams.Refuse("%s %s exists, and differs from this; choose another name, or change it with --replace", kind, name)
 	}
 	return store, nil
-}
-
-// Letters says which dead letters are meant.
-type Letters struct {
-	IDs []string `json:"ids,omitempty" maxItems:"10000" doc:"All by default"`
-}
-
-// Discarded says how many letters were removed.
-type Discarded struct {
-	Letters int `json:"discarded"`
-}
-
-type letterPage struct {
-	ChannelName
-	Limit int `query:"limit" minimum:"1" maximum:"10000" default:"100"`
-}
-
-type letterChoice struct {
-	ChannelName
-	Body Letters
-}
-
-// maxPageBytes ends a list of letters early.
-const maxPageBytes = 32 << 20
-
-var errPageFull = errors.New("the page is full")
-
-func (s *Service) letterRoutes(routes huma.API) {
-	type walk func(context.Context, string, []string, func(connectors.Letter) (bool, error)) error
-	for kind, letters := range map[string]func() walk{
-		"route": func() walk { return s.Events.Routes.EachLetter }, "inlet": func() walk { return s.Events.Inlets.EachLetter },
-	} {
-		route(routes, readerLooks, "list-"+kind+"-letters", "GET /"+kind+"s/{name}/letters", "List the "+kind+"'s dead letters, oldest first",
-			func(ctx context.Context, in *letterPage) ([]connectors.Letter, error) {
-				page, size := []connectors.Letter{}, 0
-				err := letters()(ctx, in.Name, nil, func(letter connectors.Letter) (bool, error) {
-					if page, size = append(page, letter), size+len(letter.Event)+len(letter.Body); len(page) == in.Limit || size > maxPageBytes {
-						return false, errPageFull
-					}
-					return false, nil
-				})
-				if errors.Is(err, errPageFull) {
-					err = nil
-				}
-				return page, err
-			})
-		route(routes, editorEdits, "discard-"+kind+"-letters", "POST /"+kind+"s/{name}/letters/discard", "Delete the "+kind+"'s dead letters",
-			func(ctx context.Context, in *letterChoice) (done Discarded, err error) {
-				err = letters()(ctx, in.Name, in.Body.IDs, func(connectors.Letter) (bool, error) {
-					done.Letters++
-					return true, nil
-				})
-				return done, err
-			})
-	}
-	route(routes, editorEdits, "replay-route-letters", "POST /routes/{name}/letters/replay", "Send the route's dead letters to its present target",
-		func(ctx context.Context, in *letterChoice) (connectors.Replayed, error) {
-			return s.Events.Routes.Replay(ctx, in.Name, in.Body.IDs)
-		})
 }

@@ -231,3 +231,22 @@ func (s *Service) needTopic(ctx context.Context, topic string) error {
 	}
 	return caller.Forbid("topic %.250q is of no source that token %s covers", topic, caller.Name)
 }
+
+// needWholeLake is for changing routes, inlets and screens, whose names no scope has.
+func needWholeLake(ctx context.Context) error {
+	if caller := access.CallerOf(ctx); caller.Limited() {
+		return caller.Forbid("routes, inlets and screens belong to the whole lake, and token %s is limited to some names", caller.Name)
+	}
+	return nil
+}
+
+// A UnscopedName is the path of an inlet, or of a change to a route or a screen.
+type UnscopedName struct {
+	Name string `path:"name"`
+}
+
+func (UnscopedName) check(ctx context.Context, _ *Service) error { return needWholeLake(ctx) }
+
+func isUnlimited(ctx context.Context) bool { return !access.CallerOf(ctx).Limited() }
+
+func isAdmin(ctx context.Context) bool { return access.CallerOf(ctx).Role == access.Admin }

@@ -57,7 +57,7 @@ func (s *Service) screenRoutes(routes huma.API) {
 		return listed, nil
 	})
 	route(routes, readerLooks, "show-screen", "GET /screens/{name}", "Read a screen's tiles, and tell which are stale", s.showScreen)
-	route(routes, editorEdits, "remove-screen", "DELETE /screens/{name}", "Forget a screen", func(ctx context.Context, in *ChannelName) (Done, error) {
+	route(routes, editorEdits, "remove-screen", "DELETE /screens/{name}", "Forget a screen", func(ctx context.Context, in *UnscopedName) (Done, error) {
 		return Done{true}, s.screens().Remove(ctx, in.Name)
 	})
 }

@@ -122,6 +122,9 @@ func (n *Node) run(ctx context.Context, config Config) error {
 	// The archive does not wait for the views, where a user's own code may hang.
 	var jobs, viewJobs sync.WaitGroup
 	defer viewJobs.Wait()
+	// Without this, a panic below would wait for the jobs for ever, and never be shown.
+	ctx, stopJobs := context.WithCancel(ctx)
+	defer stopJobs()
 	jobs.Go(func() { service.Sources.Run(ctx) })
 	jobs.Go(func() { service.Events.Run(afterInbox(ctx, service.Events)) })
 	viewJobs.Go(func() { service.Views.Run(ctx) })
