@@ -15,6 +15,7 @@ import (
 
 	"github.com/data-sponge/datasponge/deploy/deploytest"
 	"github.com/data-sponge/datasponge/schemas"
+	"github.com/data-sponge/datasponge/schemas/internal/server"
 )
 
 func TestMain(m *testing.M) { deploytest.Main(m) }
@@ -88,7 +89,7 @@ func (l faultyLog) Append(ctx context.Context, key, value []byte) error {
 }
 
 // serve starts a registry under /registry, as a lake does.
-func serve(t testing.TB, log schemas.RegistryLog) (client *sr.Client, url string) {
+func serve(t testing.TB, log server.Log) (client *sr.Client, url string) {
 	server := httptest.NewServer(http.StripPrefix("/registry", schemas.NewRegistryServer(log)))
 	t.Cleanup(server.Close)
 	url = server.URL + "/registry"

@@ -13,6 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/data-sponge/datasponge/schemas"
+	"github.com/data-sponge/datasponge/schemas/internal/avroschema"
+	"github.com/data-sponge/datasponge/schemas/internal/server"
 )
 
 func money(scale int) sr.Schema {
@@ -37,7 +39,7 @@ func order(moneyVersion int) sr.Schema {
 }
 
 // serveAs starts a registry whose requests get their contexts from with.
-func serveAs(t *testing.T, log schemas.RegistryLog, with func(context.Context) context.Context) *sr.Client {
+func serveAs(t *testing.T, log server.Log, with func(context.Context) context.Context) *sr.Client {
 	handler := schemas.NewRegistryServer(log)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		handler.ServeHTTP(w, r.WithContext(with(r.Context())))
@@ -65,7 +67,7 @@ func TestServerFollowsReferences(t *testing.T) {
 
 	described := must(must(schemas.NewRegistry(url, nil))(t).Versions(ctx, "order"))(t)[0]
 	assert.Equal(t, "A sale", described.Doc)
-	assert.Equal(t, []schemas.Field{
+	assert.Equal(t, []avroschema.Field{
 		{Name: "lines", Type: "array of record Line"}, {Name: "lines.price", Type: "record Money"},
 		{Name: "lines.price.amount", Type: "decimal(9,2)", Doc: "Net", Tags: []string{"secret"}},
 		{Name: "total", Type: "record Money or null"}, {Name: "total.amount", Type: "decimal(9,2)", Doc: "Net", Tags: []string{"secret"}},

@@ -60,7 +60,7 @@ func (b Board[R]) Ask(ctx context.Context, jobs []string, check func(job string,
 		}
 		for job, seen := range waiting {
 			stored := control.get(b.reportKey(job))
-			if b.Asked(job) == 0 {
+			if b.asked(job) == 0 {
 				delete(waiting, job)
 			} else if stored.revision != seen {
 				waiting[job] = stored.revision
@@ -80,8 +80,8 @@ func (b Board[R]) Ask(ctx context.Context, jobs []string, check func(job string,
 	return err
 }
 
-// Asked returns the ticket of the newest request to a job.
-func (b Board[R]) Asked(job string) Ticket {
+// asked returns the ticket of the newest request to a job.
+func (b Board[R]) asked(job string) Ticket {
 	return Ticket(b.lake.control.get(b.requestKey(job)).revision)
 }
 

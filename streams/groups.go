@@ -14,9 +14,6 @@ import (
 	"github.com/data-sponge/datasponge/streams/internal/roster"
 )
 
-// A Handler takes a group's records, and stores its own offsets with their effects.
-type Handler = processor.Handler
-
 // A Group is the Goka processor group of one version of a view.
 type Group struct {
 	lake *Lake
@@ -41,7 +38,7 @@ func (g Group) Name() string { return g.name }
 
 // Run feeds the topics' records to the handler, until ctx ends or anything fails.
 // It leaves the group before it returns, so that Kafka's tools may reset it at once.
-func (g Group) Run(ctx context.Context, topics []string, handler Handler) error {
+func (g Group) Run(ctx context.Context, topics []string, handler processor.Handler) error {
 	g.lake.reading.Store(g.name, true)
 	defer g.lake.reading.Delete(g.name)
 	config := g.lake.config

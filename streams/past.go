@@ -12,7 +12,6 @@ import (
 
 // A Past is tables of one source as they were at a checkpoint. Close it.
 type Past struct {
-	Time     time.Time
 	Tables   map[string]TableState
 	Warnings []string
 
@@ -95,7 +94,6 @@ func (a *Archive) AsOf(ctx context.Context, source string, tables []string, at t
 	for name, table := range found.Tables {
 		past.Tables[name] = table.Table
 	}
-	past.Time = found.Time
 	if loading != "" {
 		past.Warnings = append(past.Warnings, fmt.Sprintf("source %s was in the middle of a scan or a transaction, so its rows are as of %s", source, found.Time.Format(time.RFC3339)))
 	}
@@ -118,7 +116,6 @@ func (a *Archive) Everything(ctx context.Context, source string) (*Past, error) 
 		return nil, err
 	}
 	if total := catalog.Sources[source]; total != nil {
-		past.Time = total.Time
 		for name, table := range total.Tables {
 			past.Tables[name] = table.Table
 		}
@@ -138,7 +135,7 @@ func (a *Archive) ledgerAlone(ctx context.Context, source string) (*Past, error)
 	}
 	newest := history.Newest()
 	warning := fmt.Sprintf("this lake has no archive, so changes may be missing that were over %s old when they were read; start the server with --archive", a.lake.identity.CompactionLag)
-	return &Past{Time: newest.Time, Tables: newest.Tables, Warnings: []string{warning}, close: func() {}, read: func(ctx context.Context, table string, visit func(Record) error) error {
+	return &Past{Tables: newest.Tables, Warnings: []string{warning}, close: func() {}, read: func(ctx context.Context, table string, visit func(Record) error) error {
 		return a.lake.readTable(ctx, newest.Tables[table], make([]int64, a.lake.identity.Partitions), visit)
 	}}, nil
 }

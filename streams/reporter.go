@@ -40,7 +40,7 @@ func (r *Reporter[R]) Confirm(ctx context.Context) error {
 
 // Unanswered returns the newest request's ticket, and whether it still needs an answer.
 func (r *Reporter[R]) Unanswered() (Ticket, bool) {
-	ticket := r.board.Asked(r.job)
+	ticket := r.board.asked(r.job)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return ticket, ticket > r.pending.Answered

@@ -55,7 +55,7 @@ func (b Board[R]) work(ctx context.Context, job string, attempt func(context.Con
 
 	var lastFault string
 	for pause := time.Duration(0); b.mayStart(ctx, job); {
-		started, ticket := time.Now(), b.Asked(job)
+		started, ticket := time.Now(), b.asked(job)
 		_, unanswered := reporter.Unanswered()
 		err := attempt(ctx, reporter)
 		// A node that was fenced has nothing to report: the job is well, elsewhere.
@@ -77,7 +77,7 @@ func (b Board[R]) work(ctx context.Context, job string, attempt func(context.Con
 		}
 		lastFault, pause = err.Error(), min(max(2*pause, 250*time.Millisecond), 15*time.Second)
 		backoff, cancel := context.WithTimeout(ctx, pause)
-		_ = b.lake.Await(backoff, func() (bool, error) { return b.Asked(job) > ticket, nil })
+		_ = b.lake.Await(backoff, func() (bool, error) { return b.asked(job) > ticket, nil })
 		cancel()
 	}
 }

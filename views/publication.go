@@ -15,12 +15,8 @@ import (
 	"github.com/data-sponge/datasponge/views/internal/publish"
 )
 
-type (
-	// Events says where a view's domain events go, and what they look like.
-	Events = event.Events
-	// Encryption names the key that the events' bodies are encrypted with.
-	Encryption = event.Encryption
-)
+// Events says where a view's domain events go, and what they look like.
+type Events = event.Events
 
 // A Publication says how a view's changes go to Kafka. It is the view's, whichever version is promoted.
 type Publication struct {

@@ -99,8 +99,8 @@ func newBroker(t testing.TB, listeners []Listener, program *broker.Program) *Bro
 	for _, listener := range listeners {
 		addr := FreeAddress(t)
 		if b.addrs[listener.Name] = addr; listener.Proxied {
-			b.proxies[listener.Name] = NewProxy(t, addr)
-			b.addrs[listener.Name] = b.proxies[listener.Name].Addr()
+			b.proxies[listener.Name] = newProxy(t, addr)
+			b.addrs[listener.Name] = b.proxies[listener.Name].addr
 		}
 		program.Listeners = append(program.Listeners, broker.Listener{
 			Name: listener.Name, Protocol: cmp.Or(listener.Protocol, Plaintext), Addr: addr, Advertised: b.addrs[listener.Name],

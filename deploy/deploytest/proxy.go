@@ -21,8 +21,8 @@ type Proxy struct {
 	wire  *wire
 }
 
-// NewProxy puts a proxy before a host:port, until the test ends.
-func NewProxy(t testing.TB, server string) *Proxy {
+// newProxy puts a proxy before a host:port, until the test ends.
+func newProxy(t testing.TB, server string) *Proxy {
 	t.Helper()
 	p := &Proxy{t: t, addr: FreeAddress(t), wire: newWire()}
 	p.proxy = toxiproxy.NewProxy(toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop()), server, p.addr, server)
@@ -41,13 +41,10 @@ func ProxyURL(t testing.TB, direct string) (*Proxy, string) {
 	t.Helper()
 	address, err := url.Parse(direct)
 	require.NoError(t, err)
-	p := NewProxy(t, address.Host)
+	p := newProxy(t, address.Host)
 	address.Host = p.addr
 	return p, address.String()
 }
-
-// Addr is the host:port for clients.
-func (p *Proxy) Addr() string { return p.addr }
 
 // Cut closes every connection, the half-open ones too, and refuses new ones until Heal.
 func (p *Proxy) Cut() {

@@ -4,6 +4,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -17,9 +18,10 @@ func TestProxy(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	defer listener.Close()
-	proxy := deploytest.NewProxy(t, listener.Addr().String())
+	proxy, proxied := deploytest.ProxyURL(t, "tcp://"+listener.Addr().String())
+	address := strings.TrimPrefix(proxied, "tcp://")
 	connect := func() (client, server net.Conn) {
-		client, err := net.Dial("tcp", proxy.Addr())
+		client, err := net.Dial("tcp", address)
 		require.NoError(t, err)
 		server, err = listener.Accept()
 		require.NoError(t, err)
@@ -64,7 +66,7 @@ func TestProxy(t *testing.T) {
 
 	proxy.Cut()
 	require.ErrorIs(t, read(client, long), io.EOF)
-	_, err = net.Dial("tcp", proxy.Addr())
+	_, err = net.Dial("tcp", address)
 	require.ErrorContains(t, err, "refused")
 	proxy.Heal()
 	client, server = connect()
