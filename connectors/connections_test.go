@@ -10,14 +10,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/data-sponge/datasponge/connectors"
-	"github.com/data-sponge/datasponge/connectors/internal/link"
 	"github.com/data-sponge/datasponge/connectors/internal/postgres"
+	"github.com/data-sponge/datasponge/connectors/internal/sockets"
 	"github.com/data-sponge/datasponge/deploy/deploytest"
 	"github.com/data-sponge/datasponge/streams"
 )
 
 // pastSilence outlasts the time after which a dead connection is cut.
-const pastSilence = link.Silence + 2*time.Second
+const pastSilence = sockets.Silence + 2*time.Second
 
 // uses each get ready, and return what then waits for the source.
 var uses = map[string]func(database, connectors.Source) func() error{
@@ -66,7 +66,7 @@ func TestDeadConnectionsAreCutAndQuietOnesAreNot(t *testing.T) {
 				started := time.Now()
 				err := wait()
 				require.ErrorContains(t, err, "no connection to the source")
-				require.Less(t, time.Since(started), 2*link.Silence, "only a statement's own limit ended it")
+				require.Less(t, time.Since(started), 2*sockets.Silence, "only a statement's own limit ended it")
 				t.Log("noticed after", time.Since(started), err)
 				proxy.Heal()
 				require.Eventually(t, func() bool { _, err := source.Tables(t.Context()); return err == nil }, time.Minute, 100*time.Millisecond)
@@ -110,7 +110,7 @@ func TestDeadConnectionsAreCutAndQuietOnesAreNot(t *testing.T) {
 			stop()
 			require.NoError(t, errors.Join(scan.Close(), log.Close(), source.Close()))
 			t.Log("closed after", time.Since(started))
-			require.Less(t, time.Since(started), link.Silence/2, "closing waited for the connections to be found dead")
+			require.Less(t, time.Since(started), sockets.Silence/2, "closing waited for the connections to be found dead")
 		}
 		atOnce(d.T, tests)
 	})

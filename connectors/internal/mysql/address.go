@@ -12,12 +12,12 @@ import (
 
 	sqldriver "github.com/go-sql-driver/mysql"
 
-	"github.com/data-sponge/datasponge/connectors/internal/link"
+	"github.com/data-sponge/datasponge/connectors/internal/sockets"
 )
 
 const exampleURL = "mysql://user:password@host:3306/database?tls=true"
 
-var tlsParameters = link.TLSParameters{Authorities: "tls-ca", Certificate: "tls-cert", Key: "tls-key"}
+var tlsParameters = sockets.TLSParameters{Authorities: "tls-ca", Certificate: "tls-cert", Key: "tls-key"}
 
 // An address is a source's URL, taken apart.
 type address struct {

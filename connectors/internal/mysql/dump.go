@@ -15,7 +15,7 @@ import (
 	wire "github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
 
-	"github.com/data-sponge/datasponge/connectors/internal/link"
+	"github.com/data-sponge/datasponge/connectors/internal/sockets"
 )
 
 const heartbeatPace = 200 * time.Millisecond
@@ -24,7 +24,7 @@ const heartbeatPace = 200 * time.Millisecond
 // syncer, which buffers events by count, inflates a transaction whole, and reconnects by itself.
 type dump struct {
 	conn   *client.Conn
-	socket *link.Socket
+	socket *sockets.Socket
 	// server is who answered, which behind a balancer need not be who answers queries.
 	server    string
 	checksums bool
@@ -62,11 +62,11 @@ func (s *source) replicaID() uint32 { return crc32.ChecksumIEEE([]byte(s.slot)) 
 
 func (s *source) openDump(ctx context.Context, from startingPoint) (*dump, error) {
 	d := &dump{}
-	err := d.connect(ctx, s.link, s.address)
+	err := d.connect(ctx, s.sockets, s.address)
 	if err != nil && s.address.mayBePlain && strings.Contains(err.Error(), "does not support TLS") {
 		plain := s.address
 		plain.tls = nil
-		err = d.connect(ctx, s.link, plain)
+		err = d.connect(ctx, s.sockets, plain)
 	}
 	if err != nil {
 		return nil, err
@@ -79,8 +79,8 @@ func (s *source) openDump(ctx context.Context, from startingPoint) (*dump, error
 	return d, nil
 }
 
-func (d *dump) connect(ctx context.Context, through *link.Link, to address) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, link.Silence)
+func (d *dump) connect(ctx context.Context, through *sockets.Set, to address) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, sockets.Silence)
 	defer cancel()
 	if d.socket, err = through.Dial(ctx, "tcp", to.hostPort); err != nil {
 		return err
@@ -88,7 +88,7 @@ func (d *dump) connect(ctx context.Context, through *link.Link, to address) (err
 	defer context.AfterFunc(ctx, d.close)()
 	dial := func(context.Context, string, string) (net.Conn, error) { return d.socket, nil }
 	d.conn, err = client.ConnectWithDialer(ctx, "tcp", to.hostPort, to.user, to.password, "", dial, func(conn *client.Conn) error {
-		conn.ReadTimeout, conn.WriteTimeout = link.WorkLimit, link.Silence
+		conn.ReadTimeout, conn.WriteTimeout = sockets.WorkLimit, sockets.Silence
 		conn.SetTLSConfig(to.tls)
 		conn.SetAttributes(map[string]string{"program_name": "datasponge"})
 		return nil

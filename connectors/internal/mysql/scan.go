@@ -16,7 +16,7 @@ import (
 	wire "github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
-	"github.com/data-sponge/datasponge/connectors/internal/link"
+	"github.com/data-sponge/datasponge/connectors/internal/sockets"
 )
 
 const (
@@ -85,7 +85,7 @@ func (s *source) beginScan(ctx context.Context, request contract.ScanRequest, be
 
 func (s *scan) Next(ctx context.Context) (contract.Page, error) {
 	defer context.AfterFunc(ctx, s.end)()
-	limit := time.AfterFunc(link.WorkLimit, s.end)
+	limit := time.AfterFunc(sockets.WorkLimit, s.end)
 	page, err := s.read()
 	overworked := !limit.Stop()
 	if err == nil && page.Done {
@@ -97,7 +97,7 @@ func (s *scan) Next(ctx context.Context) (contract.Page, error) {
 	case ctx.Err() != nil:
 		err = ctx.Err()
 	case overworked:
-		err = link.ErrOverworked
+		err = sockets.ErrOverworked
 	case s.watch != nil && s.watch.yielded.Load():
 		err = fmt.Errorf("%w: it gave way to a session that it blocked, and is tried again", contract.ErrInterrupted)
 	case hasCode(err, wire.ER_LOCK_WAIT_TIMEOUT, wire.ER_LOCK_DEADLOCK):
@@ -240,8 +240,8 @@ func (s *scan) Close() error {
 	}
 	if s.statement != nil {
 		// The driver would otherwise read the rest of the rows first, with no time limit.
-		s.source.link.Cut(s.session)
-		s.killStatement(link.Grace)
+		s.source.sockets.Cut(s.session)
+		s.killStatement(sockets.Grace)
 	}
 	s.closeStatement()
 	// The pool must not get a session that is in a transaction.

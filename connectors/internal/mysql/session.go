@@ -12,7 +12,7 @@ import (
 
 	sqldriver "github.com/go-sql-driver/mysql"
 
-	"github.com/data-sponge/datasponge/connectors/internal/link"
+	"github.com/data-sponge/datasponge/connectors/internal/sockets"
 )
 
 var (
@@ -52,12 +52,12 @@ func (s *source) dropIdle() {
 func (pinnedConnector) Driver() driver.Driver { return sqldriver.MySQLDriver{} }
 
 func (c pinnedConnector) Connect(ctx context.Context) (driver.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, link.Silence)
+	ctx, cancel := context.WithTimeout(ctx, sockets.Silence)
 	defer cancel()
-	var socket *link.Socket
+	var socket *sockets.Socket
 	config := c.source.address.driverConfig()
 	config.DialFunc = func(ctx context.Context, network, address string) (_ net.Conn, err error) {
-		socket, err = c.source.link.Dial(ctx, network, address)
+		socket, err = c.source.sockets.Dial(ctx, network, address)
 		return socket, err
 	}
 	connector, err := sqldriver.NewConnector(config)
@@ -85,7 +85,7 @@ func isHangUp(err error) bool {
 		err != nil && err.Error() == "bad connection"
 }
 
-func (c pinnedConnector) prepare(ctx context.Context, conn driver.Conn, socket *link.Socket) error {
+func (c pinnedConnector) prepare(ctx context.Context, conn driver.Conn, socket *sockets.Socket) error {
 	execute := func(statement string) error {
 		_, err := conn.(driver.ExecerContext).ExecContext(ctx, statement, nil)
 		return err

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
-	"github.com/data-sponge/datasponge/connectors/internal/link"
+	"github.com/data-sponge/datasponge/connectors/internal/sockets"
 )
 
 // Connector takes mysql:// and mariadb:// URLs. Either scheme suits either server.
@@ -33,7 +33,7 @@ const catalogTimeout = 30 * time.Second
 type source struct {
 	address address
 	slot    string
-	link    *link.Link
+	sockets *sockets.Set
 	// claimed is true if this is the capture, and no check or verify.
 	claimed atomic.Bool
 	mariaDB bool
@@ -51,9 +51,9 @@ func open(ctx context.Context, config contract.Config) (contract.Source, error) 
 	if err != nil {
 		return nil, err
 	}
-	s := &source{address: address, slot: config.Slot, link: link.New()}
+	s := &source{address: address, slot: config.Slot, sockets: sockets.New()}
 	s.catalog, s.scans = s.newPool(catalogSettings), s.newPool(scanSettings)
-	go s.link.Watch(link.Server{Working: s.working, DropIdle: s.dropIdle})
+	go s.sockets.Watch(sockets.Server{Working: s.working, DropIdle: s.dropIdle})
 	s.charsets.server = s.catalog
 	if err := s.greet(ctx); err != nil {
 		_ = s.Close()
@@ -86,7 +86,7 @@ func (s *source) greet(ctx context.Context) error {
 }
 
 func (s *source) Close() error {
-	s.link.Close(func() { _, _ = s.catalog.Close(), s.scans.Close() })
+	s.sockets.Close(func() { _, _ = s.catalog.Close(), s.scans.Close() })
 	return nil
 }
 

@@ -9,10 +9,10 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/data-sponge/datasponge/connectors/internal/link"
+	"github.com/data-sponge/datasponge/connectors/internal/sockets"
 )
 
-var tlsParameters = link.TLSParameters{Authorities: "sslrootcert", Certificate: "sslcert", Key: "sslkey"}
+var tlsParameters = sockets.TLSParameters{Authorities: "sslrootcert", Certificate: "sslcert", Key: "sslkey"}
 
 func parseAddress(given *url.URL) (*pgxpool.Config, error) {
 	if err := checkFiles(given.Query()); err != nil {
@@ -30,7 +30,7 @@ func parseAddress(given *url.URL) (*pgxpool.Config, error) {
 
 // checkFiles keeps the driver from reading a pipe or a device, which might never end.
 func checkFiles(query url.Values) error {
-	isBad := func(name string) bool { return query.Get(name) != "" && !link.IsPlainFile(query.Get(name)) }
+	isBad := func(name string) bool { return query.Get(name) != "" && !sockets.IsPlainFile(query.Get(name)) }
 	if authorities := query.Get("sslrootcert"); authorities != "" && authorities != "system" {
 		if _, err := tlsParameters.ReadAuthorities(query); err != nil {
 			return err

@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
-	"github.com/data-sponge/datasponge/connectors/internal/link"
+	"github.com/data-sponge/datasponge/connectors/internal/sockets"
 )
 
 var (
@@ -59,13 +59,13 @@ func (s *source) Claim(ctx context.Context, confirm func(context.Context) error)
 			return s.explain(err)
 		}
 	}
-	link.Under(conn.PgConn().Conn()).Rest()
+	sockets.Under(conn.PgConn().Conn()).Rest()
 	return nil
 }
 
 func (s *source) closeClaim() {
 	if conn, claimed := s.editor.(*pgx.Conn); claimed {
-		ctx, cancel := context.WithTimeout(context.Background(), link.Grace)
+		ctx, cancel := context.WithTimeout(context.Background(), sockets.Grace)
 		defer cancel()
 		_ = conn.Close(ctx)
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
-	"github.com/data-sponge/datasponge/connectors/internal/link"
+	"github.com/data-sponge/datasponge/connectors/internal/sockets"
 	"github.com/data-sponge/datasponge/schemas"
 )
 
@@ -41,7 +41,7 @@ type decoder struct {
 }
 
 func (l *log) Read(ctx context.Context) ([]contract.Change, error) {
-	wire := link.Under(l.conn.Conn())
+	wire := sockets.Under(l.conn.Conn())
 	defer context.AfterFunc(ctx, func() { _ = wire.Close() })()
 	l.changes, l.underived, l.copier = make([]contract.Change, 0, len(l.changes)), nil, contract.RowCopier{}
 	for size := 0; size < batchBytes; {
@@ -50,7 +50,7 @@ func (l *log) Read(ctx context.Context) ([]contract.Change, error) {
 			break
 		}
 		if idle || size == 0 {
-			_ = wire.SetReadDeadline(time.Now().Add(link.WorkLimit))
+			_ = wire.SetReadDeadline(time.Now().Add(sockets.WorkLimit))
 		}
 		message, err := l.conn.ReceiveMessage(context.Background())
 		if err == nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
-	"github.com/data-sponge/datasponge/connectors/internal/link"
+	"github.com/data-sponge/datasponge/connectors/internal/sockets"
 )
 
 const statusPace = time.Second
@@ -184,7 +184,7 @@ func (l *log) writeStatus() {
 
 func (l *log) Close() error {
 	l.stopReporting()
-	err := link.Under(l.conn.Conn()).Close()
+	err := sockets.Under(l.conn.Conn()).Close()
 	l.reporting.Wait()
 	return err
 }

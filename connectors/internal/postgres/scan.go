@@ -12,7 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
-	"github.com/data-sponge/datasponge/connectors/internal/link"
+	"github.com/data-sponge/datasponge/connectors/internal/sockets"
 	"github.com/data-sponge/datasponge/schemas"
 )
 
@@ -34,7 +34,7 @@ type scan struct {
 	source *source
 	table  contract.Table
 	conn   *pgxpool.Conn
-	socket *link.Socket
+	socket *sockets.Socket
 	watch  *watch
 	byKey  bool
 	bounds []contract.Bound
@@ -63,7 +63,7 @@ func (s *source) startScan(ctx context.Context, request contract.ScanRequest) (*
 	if err != nil {
 		return nil, s.explain(err)
 	}
-	reading := &scan{source: s, table: request.Table, conn: conn, socket: link.Under(conn.Conn().PgConn().Conn()), bounds: request.Any, byKey: len(request.Any) == 0 && hasPlainKey(request.Table)}
+	reading := &scan{source: s, table: request.Table, conn: conn, socket: sockets.Under(conn.Conn().PgConn().Conn()), bounds: request.Any, byKey: len(request.Any) == 0 && hasPlainKey(request.Table)}
 	if err := reading.begin(ctx, request); err != nil {
 		err = reading.explain(err)
 		_ = reading.Close()
@@ -94,10 +94,10 @@ func (s *scan) begin(ctx context.Context, request contract.ScanRequest) error {
 }
 
 func (s *scan) Next(ctx context.Context) (contract.Page, error) {
-	limit := time.AfterFunc(link.WorkLimit, s.socket.Cut)
+	limit := time.AfterFunc(sockets.WorkLimit, s.socket.Cut)
 	page, err := s.read(ctx)
 	if !limit.Stop() {
-		return page, link.ErrOverworked
+		return page, sockets.ErrOverworked
 	}
 	if err != nil {
 		return page, s.explain(err)
@@ -192,7 +192,7 @@ func (s *scan) Close() error {
 	}
 	if wire := s.conn.Conn().PgConn(); wire.IsBusy() {
 		// The pool drops a connection in this state, and the backend might not notice for long.
-		ctx, cancel := context.WithTimeout(context.Background(), link.Grace)
+		ctx, cancel := context.WithTimeout(context.Background(), sockets.Grace)
 		defer cancel()
 		_ = wire.CancelRequest(ctx)
 	}

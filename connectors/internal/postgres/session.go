@@ -10,7 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
-	"github.com/data-sponge/datasponge/connectors/internal/link"
+	"github.com/data-sponge/datasponge/connectors/internal/sockets"
 )
 
 var (
@@ -35,7 +35,7 @@ func (s *source) connect(ctx context.Context) (*pgx.Conn, error) {
 
 // prepareSession pins a new session's settings, runs more, and has its socket watched.
 func prepareSession(ctx context.Context, conn *pgconn.PgConn, more string) error {
-	ctx, cancel := context.WithTimeout(ctx, link.Silence)
+	ctx, cancel := context.WithTimeout(ctx, sockets.Silence)
 	defer cancel()
 	// A pooler gives a made-up pid in its greeting.
 	results, err := conn.Exec(ctx, "SELECT pg_catalog.pg_backend_pid();"+sessionPin+more).ReadAll()
@@ -43,7 +43,7 @@ func prepareSession(ctx context.Context, conn *pgconn.PgConn, more string) error
 		return err
 	}
 	pid, err := strconv.ParseInt(string(results[0].Rows[0][0]), 10, 64)
-	link.Under(conn.Conn()).SetSession(pid)
+	sockets.Under(conn.Conn()).SetSession(pid)
 	return err
 }
 

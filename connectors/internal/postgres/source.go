@@ -14,7 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
-	"github.com/data-sponge/datasponge/connectors/internal/link"
+	"github.com/data-sponge/datasponge/connectors/internal/sockets"
 )
 
 // Connector takes postgres:// URLs.
@@ -27,8 +27,8 @@ var momentRead string
 const catalogTimeout = 30 * time.Second
 
 type source struct {
-	link *link.Link
-	pool *pgxpool.Pool
+	sockets *sockets.Set
+	pool    *pgxpool.Pool
 	// editor is the pool until the source is claimed.
 	editor        editor
 	claimed       atomic.Bool
@@ -43,13 +43,13 @@ func open(ctx context.Context, given contract.Config) (contract.Source, error) {
 		return nil, err
 	}
 	firstSchema, _, _ := strings.Cut(config.ConnConfig.RuntimeParams["search_path"], ",")
-	s := &source{link: link.New(), slot: given.Slot, maxLogBytes: given.MaxLogBytes, defaultSchema: cmp.Or(strings.Trim(firstSchema, ` "`), "public")}
+	s := &source{sockets: sockets.New(), slot: given.Slot, maxLogBytes: given.MaxLogBytes, defaultSchema: cmp.Or(strings.Trim(firstSchema, ` "`), "public")}
 	// Two scans, and two for the watch on them, the catalog and generated columns.
 	config.MaxConns = 4
 	config.MaxConnIdleTime = time.Minute
-	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, link.Silence)
+	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, sockets.Silence)
 	config.ConnConfig.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
-		return s.link.Dial(ctx, network, address)
+		return s.sockets.Dial(ctx, network, address)
 	}
 	config.BeforeConnect = func(_ context.Context, config *pgx.ConnConfig) error {
 		s.nameSession(config)
@@ -60,7 +60,7 @@ func open(ctx context.Context, given contract.Config) (contract.Source, error) {
 		return nil, s.explain(err)
 	}
 	s.editor = s.pool
-	go s.link.Watch(link.Server{Working: s.working, DropIdle: s.pool.Reset})
+	go s.sockets.Watch(sockets.Server{Working: s.working, DropIdle: s.pool.Reset})
 	if err := s.pool.Ping(ctx); err != nil {
 		_ = s.Close()
 		return nil, s.explain(err)
@@ -69,7 +69,7 @@ func open(ctx context.Context, given contract.Config) (contract.Source, error) {
 }
 
 func (s *source) Close() error {
-	s.link.Close(func() {
+	s.sockets.Close(func() {
 		s.closeClaim()
 		s.pool.Close()
 	})

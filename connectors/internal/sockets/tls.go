@@ -1,4 +1,4 @@
-package link
+package sockets
 
 import (
 	"crypto/tls"

@@ -1,4 +1,4 @@
-package link
+package sockets
 
 import (
 	"crypto/tls"
@@ -12,7 +12,7 @@ import (
 // A Socket is a connection that knows how long it has waited for the server.
 type Socket struct {
 	net.Conn
-	link    *Link
+	set     *Set
 	session atomic.Int64
 	cut     atomic.Bool
 
@@ -21,7 +21,7 @@ type Socket struct {
 	since            time.Time
 }
 
-// Under returns the socket of a connection that a link dialled, with or without TLS.
+// Under returns the socket of a connection that a set dialled, with or without TLS.
 func Under(conn net.Conn) *Socket {
 	if secured, is := conn.(*tls.Conn); is {
 		conn = secured.NetConn()
@@ -58,9 +58,9 @@ func (s *Socket) Write(data []byte) (int, error) {
 
 // Close never waits.
 func (s *Socket) Close() error {
-	s.link.mu.Lock()
-	delete(s.link.sockets, s)
-	s.link.mu.Unlock()
+	s.set.mu.Lock()
+	delete(s.set.sockets, s)
+	s.set.mu.Unlock()
 	return s.Conn.Close()
 }
 

@@ -1,9 +1,9 @@
-// Package link keeps the sockets to one database, and cuts those that have died without a word.
+// Package sockets keeps the connections to one database, and cuts those that have died without a word.
 //
 // A proxy may acknowledge TCP and pass nothing on, so keepalives prove nothing. Nor does silence:
 // a server may sort or decode for minutes. So when a read has waited for a while, the server is
 // asked on a new connection whether that session is at work. If not, its reply is never coming.
-package link
+package sockets
 
 import (
 	"context"
@@ -36,8 +36,8 @@ var (
 	ErrOverworked = errors.New("the source took over an hour to give the table's next rows; index its key and the columns that are polled")
 )
 
-// A Link is safe for concurrent use.
-type Link struct {
+// A Set is safe for concurrent use.
+type Set struct {
 	life context.Context
 	end  context.CancelFunc
 
@@ -46,17 +46,17 @@ type Link struct {
 	refuseUntil time.Time
 }
 
-// New returns a link with no sockets.
-func New() *Link {
+// New returns a set with no sockets.
+func New() *Set {
 	life, end := context.WithCancel(context.Background())
-	return &Link{life: life, end: end, sockets: map[*Socket]bool{}}
+	return &Set{life: life, end: end, sockets: map[*Socket]bool{}}
 }
 
 // Dial opens a socket, which is watched once it has a session.
-func (l *Link) Dial(ctx context.Context, network, address string) (*Socket, error) {
-	l.mu.Lock()
-	refused := time.Now().Before(l.refuseUntil)
-	l.mu.Unlock()
+func (s *Set) Dial(ctx context.Context, network, address string) (*Socket, error) {
+	s.mu.Lock()
+	refused := time.Now().Before(s.refuseUntil)
+	s.mu.Unlock()
 	if refused {
 		return nil, ErrSilent
 	}
@@ -64,46 +64,46 @@ func (l *Link) Dial(ctx context.Context, network, address string) (*Socket, erro
 	if err != nil {
 		return nil, err
 	}
-	socket := &Socket{Conn: conn, link: l}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.life.Err() != nil {
+	socket := &Socket{Conn: conn, set: s}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.life.Err() != nil {
 		return nil, errors.Join(net.ErrClosed, conn.Close())
 	}
-	l.sockets[socket] = true
+	s.sockets[socket] = true
 	return socket, nil
 }
 
 // Close runs goodbye, and closes every socket once that is done or Grace is over.
-func (l *Link) Close(goodbye func()) {
+func (s *Set) Close(goodbye func()) {
 	done := make(chan struct{})
 	go func() { defer close(done); goodbye() }()
 	select {
 	case <-done:
 	case <-time.After(Grace):
 	}
-	l.end()
-	for _, socket := range l.list() {
+	s.end()
+	for _, socket := range s.list() {
 		_ = socket.Close()
 	}
 }
 
 // Cut cuts the socket of one session.
-func (l *Link) Cut(session int64) {
-	for _, socket := range l.list() {
+func (s *Set) Cut(session int64) {
+	for _, socket := range s.list() {
 		if socket.session.Load() == session {
 			socket.Cut()
 		}
 	}
 }
 
-func (l *Link) list() []*Socket {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return slices.Collect(maps.Keys(l.sockets))
+func (s *Set) list() []*Socket {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Keys(s.sockets))
 }
 
-// A Server is what a link needs of its database.
+// A Server is what a set needs of its database.
 type Server struct {
 	// Working asks on a new connection which of these sessions are at work, and not waiting for us.
 	// If the server answers but will not say, all are.
@@ -112,20 +112,20 @@ type Server struct {
 	DropIdle func()
 }
 
-// Watch cuts dead sockets until the link is closed.
-func (l *Link) Watch(server Server) {
+// Watch cuts dead sockets until the set is closed.
+func (s *Set) Watch(server Server) {
 	for {
 		select {
-		case <-l.life.Done():
+		case <-s.life.Done():
 			return
 		case <-time.After(watchPace):
-			l.inspect(server)
+			s.inspect(server)
 		}
 	}
 }
 
-func (l *Link) inspect(server Server) {
-	suspects := slices.DeleteFunc(l.list(), func(s *Socket) bool { return s.silentFor() < suspicion })
+func (s *Set) inspect(server Server) {
+	suspects := slices.DeleteFunc(s.list(), func(socket *Socket) bool { return socket.silentFor() < suspicion })
 	if len(suspects) == 0 {
 		return
 	}
@@ -133,7 +133,7 @@ func (l *Link) inspect(server Server) {
 	for i, socket := range suspects {
 		sessions[i] = socket.session.Load()
 	}
-	ctx, cancel := context.WithTimeout(l.life, Silence-suspicion)
+	ctx, cancel := context.WithTimeout(s.life, Silence-suspicion)
 	defer cancel()
 	working, err := server.Working(ctx, sessions)
 	var dead []*Socket
@@ -148,10 +148,10 @@ func (l *Link) inspect(server Server) {
 		return
 	}
 	if err != nil {
-		l.mu.Lock()
-		l.refuseUntil = time.Now().Add(refusal)
-		l.mu.Unlock()
-		dead = l.list()
+		s.mu.Lock()
+		s.refuseUntil = time.Now().Add(refusal)
+		s.mu.Unlock()
+		dead = s.list()
 	}
 	server.DropIdle()
 	for _, socket := range dead {
