@@ -17,20 +17,20 @@ import (
 	"github.com/data-sponge/datasponge/connectors/internal/channel/slack"
 	"github.com/data-sponge/datasponge/connectors/internal/channel/webhook"
 	"github.com/data-sponge/datasponge/connectors/internal/channel/websocket"
+	"github.com/data-sponge/datasponge/connectors/internal/eventstream"
 	"github.com/data-sponge/datasponge/connectors/internal/inlet"
 	"github.com/data-sponge/datasponge/connectors/internal/manager"
 	"github.com/data-sponge/datasponge/connectors/internal/relay"
 	"github.com/data-sponge/datasponge/connectors/internal/route"
-	"github.com/data-sponge/datasponge/connectors/internal/stream"
 	"github.com/data-sponge/datasponge/schemas"
 	"github.com/data-sponge/datasponge/streams"
 )
 
 type (
 	// StreamSettings are what a user says of an event stream.
-	StreamSettings = stream.Settings
+	StreamSettings = eventstream.Settings
 	// A StreamStatus is a stream's definition and state.
-	StreamStatus = stream.Status
+	StreamStatus = eventstream.Status
 	// An Inlet takes a channel's messages into a stream.
 	Inlet = inlet.Declaration
 	// An InletStatus is an inlet's definition and state.
@@ -54,7 +54,7 @@ type (
 	// A Listener reads a route's events for one client.
 	Listener = route.Listener
 	// A Rejection is why a request's events were not taken.
-	Rejection = stream.Rejection
+	Rejection = eventstream.Rejection
 	// Replayed says what became of some dead letters.
 	Replayed = route.Replayed
 )
@@ -71,14 +71,14 @@ func IsInlet(address string) bool {
 }
 
 // CheckWritable refuses the name of a stream that users may not send events to.
-func CheckWritable(name string) error { return stream.CheckWritable(name) }
+func CheckWritable(name string) error { return eventstream.CheckWritable(name) }
 
 // StreamShape returns the table that a stream is in SQL.
-func StreamShape(name string) schemas.Table { return stream.Shape(name) }
+func StreamShape(name string) schemas.Table { return eventstream.Shape(name) }
 
 // Events keeps a lake's event streams, and the inlets and routes around them.
 type Events struct {
-	Streams *stream.Streams
+	Streams *eventstream.Streams
 	Inlets  *inlet.Inlets
 	Routes  *route.Routes
 
@@ -90,7 +90,7 @@ type Events struct {
 func NewEvents(lake *streams.Lake, sources *Manager, metrics prometheus.Registerer) *Events {
 	rows, guard := manager.Shared(sources)
 	links := &relay.Links{Lake: lake, Guard: guard, Local: kafka.Local(lake.NewKafkaClient), Channels: channels}
-	all := stream.New(lake, rows, metrics)
+	all := eventstream.New(lake, rows, metrics)
 	return &Events{Streams: all, Inlets: inlet.New(links, all), Routes: route.New(links, all, metrics), links: links, notify: all.Notify()}
 }
 

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/data-sponge/datasponge/connectors/internal/channel"
+	"github.com/data-sponge/datasponge/connectors/internal/eventstream"
 	"github.com/data-sponge/datasponge/connectors/internal/relay"
-	"github.com/data-sponge/datasponge/connectors/internal/stream"
 	"github.com/data-sponge/datasponge/streams"
 )
 
@@ -53,13 +53,13 @@ type report struct {
 // Inlets keeps a lake's inlets, and runs those that fall to this node.
 type Inlets struct {
 	links   *relay.Links
-	streams *stream.Streams
+	streams *eventstream.Streams
 	defined streams.Store[definition]
 	board   streams.Board[report]
 }
 
 // New returns inlets that start with Run.
-func New(links *relay.Links, into *stream.Streams) *Inlets {
+func New(links *relay.Links, into *eventstream.Streams) *Inlets {
 	return &Inlets{links, into, streams.NewStore[definition](links.Lake, "inlet"), streams.NewBoard[report](links.Lake, "inlet")}
 }
 
@@ -67,7 +67,7 @@ func New(links *relay.Links, into *stream.Streams) *Inlets {
 // It returns once the inlet receives, and leaves nothing of a new one that cannot.
 func (i *Inlets) Propose(ctx context.Context, name string, declared Declaration, mayBorrow bool) (exists bool, store func(context.Context) error, err error) {
 	into := cmp.Or(declared.Stream, name)
-	if err := cmp.Or(streams.CheckName("inlet", name), stream.CheckWritable(into)); err != nil {
+	if err := cmp.Or(streams.CheckName("inlet", name), eventstream.CheckWritable(into)); err != nil {
 		return false, nil, err
 	}
 	stored, exists, err := i.defined.Latest(ctx, name)

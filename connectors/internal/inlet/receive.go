@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/data-sponge/datasponge/connectors/internal/channel"
+	"github.com/data-sponge/datasponge/connectors/internal/eventstream"
 	"github.com/data-sponge/datasponge/connectors/internal/relay"
-	"github.com/data-sponge/datasponge/connectors/internal/stream"
 	"github.com/data-sponge/datasponge/streams"
 )
 
@@ -68,7 +68,7 @@ func (in *inbox) Position() string { return in.position }
 func (in *inbox) Ready() { in.reporter.Report(report{Revision: in.Revision}) }
 
 func (in *inbox) Take(ctx context.Context, messages []channel.Inbound, position string) error {
-	var batch stream.Batch
+	var batch eventstream.Batch
 	for _, message := range messages {
 		if message.Fault == nil {
 			batch.Add(&message.Event)
@@ -77,7 +77,7 @@ func (in *inbox) Take(ctx context.Context, messages []channel.Inbound, position 
 		}
 	}
 	err := in.streams.Accept(ctx, in.Stream, &batch)
-	for errors.Is(err, stream.ErrBacklog) && relay.Sleep(ctx, time.Second) {
+	for errors.Is(err, eventstream.ErrBacklog) && relay.Sleep(ctx, time.Second) {
 		err = in.streams.Accept(ctx, in.Stream, &batch)
 	}
 	if err != nil || position == "" {

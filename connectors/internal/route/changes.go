@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/data-sponge/datasponge/connectors/internal/cloudevent"
-	"github.com/data-sponge/datasponge/connectors/internal/stream"
+	"github.com/data-sponge/datasponge/connectors/internal/eventstream"
 	"github.com/data-sponge/datasponge/schemas"
 	"github.com/data-sponge/datasponge/streams"
 )
@@ -74,7 +74,7 @@ func (m *eventMaker) eventOfChange(codec *schemas.Codec, change schemas.Change) 
 	case codec.Table().Source != streams.EventsSource:
 		err = fmt.Errorf("%w: it is no event", schemas.ErrUndecodable)
 	default:
-		event, err = stream.EventOf(change.After)
+		event, err = eventstream.EventOf(change.After)
 	}
 	return event, err == nil, err
 }

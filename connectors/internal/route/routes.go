@@ -13,8 +13,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/data-sponge/datasponge/connectors/internal/eventstream"
 	"github.com/data-sponge/datasponge/connectors/internal/relay"
-	"github.com/data-sponge/datasponge/connectors/internal/stream"
 	"github.com/data-sponge/datasponge/streams"
 )
 
@@ -34,7 +34,7 @@ type Status struct {
 // Routes keeps a lake's routes, and runs those that fall to this node.
 type Routes struct {
 	links    *relay.Links
-	streams  *stream.Streams
+	streams  *eventstream.Streams
 	defined  streams.Store[definition]
 	board    streams.Board[report]
 	lookout  *lookout
@@ -43,7 +43,7 @@ type Routes struct {
 }
 
 // New returns routes that start with Run.
-func New(links *relay.Links, from *stream.Streams, metrics prometheus.Registerer) *Routes {
+func New(links *relay.Links, from *eventstream.Streams, metrics prometheus.Registerer) *Routes {
 	lake := links.Lake
 	return &Routes{
 		links: links, streams: from, defined: streams.NewStore[definition](lake, "route"), board: streams.NewBoard[report](lake, "route"),

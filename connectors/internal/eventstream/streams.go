@@ -1,8 +1,8 @@
-// Package stream makes ledger tables of events.
+// Package eventstream makes ledger tables of events.
 //
 // Any node puts the events that it is given into one inbox topic, and may then acknowledge them. One job takes
 // them from there, in order, drops those whose source and id it has seen, and writes the rest as a source would.
-package stream
+package eventstream
 
 import (
 	"cmp"

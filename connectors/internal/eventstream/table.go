@@ -1,4 +1,4 @@
-package stream
+package eventstream
 
 import (
 	"cmp"
