@@ -9,8 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/data-sponge/datasponge/streams/internal/consumer"
 	"github.com/data-sponge/datasponge/streams/internal/kafka"
-	"github.com/data-sponge/datasponge/streams/internal/processor"
 	"github.com/data-sponge/datasponge/streams/internal/roster"
 )
 
@@ -38,13 +38,13 @@ func (g Group) Name() string { return g.name }
 
 // Run feeds the topics' records to the handler, until ctx ends or anything fails.
 // It leaves the group before it returns, so that Kafka's tools may reset it at once.
-func (g Group) Run(ctx context.Context, topics []string, handler processor.Handler) error {
+func (g Group) Run(ctx context.Context, topics []string, handler consumer.Handler) error {
 	g.lake.reading.Store(g.name, true)
 	defer g.lake.reading.Delete(g.name)
 	config := g.lake.config
-	turns, _ := g.lake.turns.LoadOrStore(g.side, processor.NewTurns())
-	err := processor.Run(ctx, processor.Group{
-		Cluster: g.lake.cluster, Name: g.name, Topics: topics, Partitions: g.lake.identity.Partitions, Node: config.Node, Logger: config.Logger, Turns: turns.(processor.Turns),
+	turns, _ := g.lake.turns.LoadOrStore(g.side, consumer.NewTurns())
+	err := consumer.Run(ctx, consumer.Group{
+		Cluster: g.lake.cluster, Name: g.name, Topics: topics, Partitions: g.lake.identity.Partitions, Node: config.Node, Logger: config.Logger, Turns: turns.(consumer.Turns),
 	}, handler)
 	// This node is about to join again in another role. Keeping its place saves the others a rebalance.
 	if errors.Is(context.Cause(ctx), roster.ErrMoved) {
@@ -89,7 +89,7 @@ func (g Group) Rewound(ctx context.Context, stored map[string][]int64) (bool, er
 	}
 	for topic, offsets := range stored {
 		for partition, next := range offsets {
-			if found, ok := committed.Lookup(topic, int32(partition)); ok && found.Metadata != processor.Mark && found.At >= 0 && found.At < next {
+			if found, ok := committed.Lookup(topic, int32(partition)); ok && found.Metadata != consumer.Mark && found.At >= 0 && found.At < next {
 				return true, nil
 			}
 		}

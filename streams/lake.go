@@ -89,7 +89,7 @@ type Lake struct {
 	names    names.Namer
 	cluster  *kafka.Cluster
 	keyring  *secret.Keyring
-	turns    sync.Map // processor.Turns, by a group's side
+	turns    sync.Map // consumer.Turns, by a group's side
 	roster   *roster.Roster
 	self     selfReport
 	// reading has the names of the groups that this node is in, and localTurns a channel for each name given to Exclusively.

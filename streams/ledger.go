@@ -14,9 +14,9 @@ import (
 
 	"github.com/data-sponge/datasponge/schemas"
 	"github.com/data-sponge/datasponge/streams/internal/checkpoint"
+	"github.com/data-sponge/datasponge/streams/internal/consumer"
 	"github.com/data-sponge/datasponge/streams/internal/kafka"
 	"github.com/data-sponge/datasponge/streams/internal/names"
-	"github.com/data-sponge/datasponge/streams/internal/processor"
 )
 
 type (
@@ -27,7 +27,7 @@ type (
 	// A Writer is the only producer of one source's ledger.
 	Writer = checkpoint.Writer
 	// A Record is one record of a ledger topic. A nil Value is a tombstone.
-	Record = processor.Record
+	Record = consumer.Record
 )
 
 // MaxRowBytes is the size of the largest row that the ledger takes, once encoded.

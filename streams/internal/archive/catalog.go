@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/data-sponge/datasponge/streams/internal/processor"
+	"github.com/data-sponge/datasponge/streams/internal/consumer"
 )
 
 const concurrentReads = 16
@@ -142,9 +142,9 @@ func (c *Catalog) span(source, name string, of Link) (span Span, from *Link) {
 }
 
 // Read visits a span's records, each key's in order. They have no topic, and visit may keep them.
-func (c *Catalog) Read(ctx context.Context, span Span, visit func(processor.Record) error) error {
+func (c *Catalog) Read(ctx context.Context, span Span, visit func(consumer.Record) error) error {
 	for _, files := range span.batches {
-		err := c.bucket.readChanges(ctx, files, func(record processor.Record) error {
+		err := c.bucket.readChanges(ctx, files, func(record consumer.Record) error {
 			if span.Ends != nil && (record.Partition < 0 || int(record.Partition) >= len(span.Ends) || record.Offset >= span.Ends[record.Partition]) {
 				return nil
 			}

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/data-sponge/datasponge/schemas"
+	"github.com/data-sponge/datasponge/streams/internal/consumer"
 	"github.com/data-sponge/datasponge/streams/internal/names"
-	"github.com/data-sponge/datasponge/streams/internal/processor"
 )
 
 const (
@@ -48,7 +48,7 @@ type fileKind struct {
 const secondsPerDay = 24 * 60 * 60
 
 // add takes records in the order of partition and offset. A tombstone has no codec and no time.
-func (w *tableWriter) add(ctx context.Context, record processor.Record, codec *schemas.Codec, at time.Time) error {
+func (w *tableWriter) add(ctx context.Context, record consumer.Record, codec *schemas.Codec, at time.Time) error {
 	if codec != nil {
 		w.last = fileKind{at.Unix() / secondsPerDay, codec.KeyID(), codec.ValueID()}
 	}
@@ -114,14 +114,14 @@ func (w *tableWriter) flush(ctx context.Context) error {
 // A changeScanner holds the next record of a file.
 type changeScanner struct {
 	*scanner
-	record processor.Record
+	record consumer.Record
 }
 
 func (s *changeScanner) advance() bool {
 	if !s.more() {
 		return false
 	}
-	s.record = processor.Record{Partition: int32(s.long()), Offset: s.long()}
+	s.record = consumer.Record{Partition: int32(s.long()), Offset: s.long()}
 	keySize, valueSize := s.long(), s.long()
 	key := s.take(keySize)
 	s.long()
@@ -138,7 +138,7 @@ func withHeader(dst []byte, schema int, content []byte) []byte {
 }
 
 // readChanges visits the records of one batch's files, each partition's in order. visit may keep them.
-func (b *Bucket) readChanges(ctx context.Context, files []File, visit func(processor.Record) error) error {
+func (b *Bucket) readChanges(ctx context.Context, files []File, visit func(consumer.Record) error) error {
 	for len(files) > 0 {
 		var open []*changeScanner
 		for part := files[0].Part; len(files) > 0 && files[0].Part == part; files = files[1:] {

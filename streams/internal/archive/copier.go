@@ -15,9 +15,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/data-sponge/datasponge/schemas"
+	"github.com/data-sponge/datasponge/streams/internal/consumer"
 	"github.com/data-sponge/datasponge/streams/internal/kafka"
 	"github.com/data-sponge/datasponge/streams/internal/names"
-	"github.com/data-sponge/datasponge/streams/internal/processor"
 )
 
 const lakeFolder = "lake"
@@ -26,7 +26,7 @@ const lakeFolder = "lake"
 type Lake interface {
 	ID() string
 	Registry() *schemas.Registry
-	Undecodable(epoch string, record processor.Record, cause error) error
+	Undecodable(epoch string, record consumer.Record, cause error) error
 }
 
 // Config ties an archive to a lake.

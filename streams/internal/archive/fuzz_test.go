@@ -14,7 +14,7 @@ import (
 	"gocloud.dev/blob/memblob"
 
 	"github.com/data-sponge/datasponge/streams/internal/checkpoint"
-	"github.com/data-sponge/datasponge/streams/internal/processor"
+	"github.com/data-sponge/datasponge/streams/internal/consumer"
 )
 
 func memoryBucket(t *testing.T) *Bucket {
@@ -37,7 +37,7 @@ func readBothWays(t *testing.T, content []byte, records int64) {
 	require.NoError(t, bucket.put(t.Context(), file.Path, content, false))
 	var entries, changes int64
 	logErr := bucket.readLog(t.Context(), Log{File: &file}, func(Entry) error { entries++; return nil })
-	changesErr := bucket.readChanges(t.Context(), []File{file}, func(processor.Record) error { changes++; return nil })
+	changesErr := bucket.readChanges(t.Context(), []File{file}, func(consumer.Record) error { changes++; return nil })
 	for err, read := range map[*error]int64{&logErr: entries, &changesErr: changes} {
 		if *err == nil {
 			require.Equal(t, records, read, "records were lost or made up, with no error")

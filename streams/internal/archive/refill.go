@@ -12,8 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/data-sponge/datasponge/streams/internal/checkpoint"
+	"github.com/data-sponge/datasponge/streams/internal/consumer"
 	"github.com/data-sponge/datasponge/streams/internal/kafka"
-	"github.com/data-sponge/datasponge/streams/internal/processor"
 )
 
 // maxPoints bounds the checkpoints that a restore writes for one source.
@@ -119,7 +119,7 @@ func (r Refill) Run(ctx context.Context) ([][]int64, error) {
 	}
 	var read, buffered int64
 	for number, span := range spans {
-		err := r.Catalog.Read(ctx, span, func(found processor.Record) error {
+		err := r.Catalog.Read(ctx, span, func(found consumer.Record) error {
 			record := &kgo.Record{Topic: r.Into.Topic, Key: found.Key, Value: found.Value, Partition: found.Partition}
 			counts[record.Partition]++
 			for i, cut := range cuts {

@@ -10,9 +10,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/data-sponge/datasponge/streams/internal/checkpoint"
+	"github.com/data-sponge/datasponge/streams/internal/consumer"
 	"github.com/data-sponge/datasponge/streams/internal/decode"
 	"github.com/data-sponge/datasponge/streams/internal/kafka"
-	"github.com/data-sponge/datasponge/streams/internal/processor"
 )
 
 // RoundChanges is about the most changes of a source that one round takes, so that a kill loses little work.
@@ -191,7 +191,7 @@ func (s *sourceCopy) copyRecords(ctx context.Context, name string, state checkpo
 	files := &tableWriter{round: s.round, source: s.source, table: name, open: map[fileKind]*container{}}
 	decoders := decode.NewReader(s.Lake.Registry(), nil)
 	take := func(found *kgo.Record) error {
-		record := processor.Record{Topic: state.Topic, Partition: found.Partition, Offset: found.Offset, Key: found.Key, Value: found.Value}
+		record := consumer.Record{Topic: state.Topic, Partition: found.Partition, Offset: found.Offset, Key: found.Key, Value: found.Value}
 		codec, change, err := decoders.Decode(ctx, record.Key, record.Value)
 		if err != nil {
 			return s.Lake.Undecodable(state.Epoch, record, err)

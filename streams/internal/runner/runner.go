@@ -21,10 +21,10 @@ import (
 
 	"github.com/data-sponge/datasponge/schemas"
 	"github.com/data-sponge/datasponge/streams/internal/checkpoint"
+	"github.com/data-sponge/datasponge/streams/internal/consumer"
 	"github.com/data-sponge/datasponge/streams/internal/graph"
 	"github.com/data-sponge/datasponge/streams/internal/kafka"
 	"github.com/data-sponge/datasponge/streams/internal/names"
-	"github.com/data-sponge/datasponge/streams/internal/processor"
 )
 
 // OutputTable is the name of a processor's output in its checkpoints.
@@ -37,7 +37,7 @@ type Lake interface {
 	StepAside(cause error)
 	Registry() *schemas.Registry
 	NewWriter(ctx context.Context, source string) (*checkpoint.Writer, error)
-	Undecodable(epoch string, record processor.Record, cause error) error
+	Undecodable(epoch string, record consumer.Record, cause error) error
 }
 
 // A History has one source's checkpoints.
@@ -49,7 +49,7 @@ type History interface {
 
 // A Group is the processor's Goka group.
 type Group interface {
-	Run(ctx context.Context, topics []string, handler processor.Handler) error
+	Run(ctx context.Context, topics []string, handler consumer.Handler) error
 	Rewound(ctx context.Context, stored map[string][]int64) (bool, error)
 }
 

@@ -6,9 +6,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/data-sponge/datasponge/streams/internal/consumer"
 	"github.com/data-sponge/datasponge/streams/internal/graph"
 	"github.com/data-sponge/datasponge/streams/internal/kafka"
-	"github.com/data-sponge/datasponge/streams/internal/processor"
 )
 
 // A share has a worker for each partition that the group has given this node, for one session at a time.
@@ -56,7 +56,7 @@ func (s *share) Begin(ctx context.Context, claims []int32, release func(topic st
 	return offsets, nil
 }
 
-func (s *share) Record(ctx context.Context, record processor.Record) error {
+func (s *share) Record(ctx context.Context, record consumer.Record) error {
 	s.workers[record.Partition].offer(ctx, record)
 	return ctx.Err()
 }

@@ -15,10 +15,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/data-sponge/datasponge/schemas"
+	"github.com/data-sponge/datasponge/streams/internal/consumer"
 	"github.com/data-sponge/datasponge/streams/internal/decode"
 	"github.com/data-sponge/datasponge/streams/internal/graph"
 	"github.com/data-sponge/datasponge/streams/internal/kafka"
-	"github.com/data-sponge/datasponge/streams/internal/processor"
 )
 
 const (
@@ -116,7 +116,7 @@ func (w *worker) gather(ctx context.Context) error {
 }
 
 // offer takes a record, once there is room. A failure is for work to report.
-func (w *worker) offer(ctx context.Context, record processor.Record) {
+func (w *worker) offer(ctx context.Context, record consumer.Record) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for w.failure == nil && w.open && w.partition.Bytes() >= w.batchBytes {
@@ -152,7 +152,7 @@ func nudge(signal chan struct{}) {
 	}
 }
 
-func (w *worker) take(ctx context.Context, record processor.Record) error {
+func (w *worker) take(ctx context.Context, record consumer.Record) error {
 	if record.Offset < w.mark.Read[record.Topic] {
 		return nil
 	}

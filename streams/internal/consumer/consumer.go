@@ -1,5 +1,5 @@
-// Package processor runs a Goka processor group whose true offsets are kept elsewhere.
-package processor
+// Package consumer reads ledger topics as a Goka group whose true offsets are kept elsewhere.
+package consumer
 
 import (
 	"context"

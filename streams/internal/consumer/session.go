@@ -1,4 +1,4 @@
-package processor
+package consumer
 
 import (
 	"context"
