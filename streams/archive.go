@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/data-sponge/datasponge/streams/internal/archive"
-	"github.com/data-sponge/datasponge/streams/internal/kafka"
+	"github.com/data-sponge/datasponge/streams/internal/clock"
 )
 
 // archiveJob is the name of the one job on the archive's board.
@@ -89,7 +89,7 @@ func (a *Archive) standBy(ctx context.Context) error {
 		} else if !found {
 			return fmt.Errorf("it does not see the files that another node has written to %s; %s", a.address, sharedArchiveCure)
 		}
-		if !kafka.Sleep(ctx, time.Minute) {
+		if !clock.Sleep(ctx, time.Minute) {
 			return ctx.Err()
 		}
 		report, _ = a.board.Report(archiveJob)

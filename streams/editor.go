@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/data-sponge/datasponge/streams/internal/clock"
 	"github.com/data-sponge/datasponge/streams/internal/kafka"
 )
 
@@ -37,7 +38,7 @@ func (l *Lake) edit(ctx context.Context, draft func() (*kgo.Record, error)) erro
 			return fmt.Errorf("%w; nothing was changed, so try again", err)
 		}
 		// Rivals go on fencing each other until one rests for longer than a try takes.
-		if !kafka.Sleep(ctx, rand.N(min((time.Since(started)+time.Millisecond)<<min(try, 4), editTime/3))) {
+		if !clock.Sleep(ctx, rand.N(min((time.Since(started)+time.Millisecond)<<min(try, 4), editTime/3))) {
 			return ctx.Err()
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/data-sponge/datasponge/streams/internal/kafka"
+	"github.com/data-sponge/datasponge/streams/internal/clock"
 	"github.com/data-sponge/datasponge/streams/internal/roster"
 )
 
@@ -84,7 +84,7 @@ func (l *Lake) awaitTurn(ctx context.Context, prefix string) error {
 		if slices.ContainsFunc(nodes, func(node Node) bool { return node.Name == l.Node() }) && !slices.ContainsFunc(nodes, isAhead) {
 			return nil
 		}
-		if !kafka.Sleep(ctx, pause) {
+		if !clock.Sleep(ctx, pause) {
 			return ctx.Err()
 		}
 	}
@@ -94,7 +94,7 @@ func (l *Lake) awaitTurn(ctx context.Context, prefix string) error {
 // withdraw goes on trying, because a claim that stays holds up every other node.
 func (l *Lake) withdraw(key string) {
 	for {
-		if _, err := l.control.put(l.background, nil, key); err == nil || !kafka.Sleep(l.background, time.Second) {
+		if _, err := l.control.put(l.background, nil, key); err == nil || !clock.Sleep(l.background, time.Second) {
 			return
 		}
 	}

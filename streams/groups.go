@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/data-sponge/datasponge/streams/internal/clock"
 	"github.com/data-sponge/datasponge/streams/internal/consumer"
 	"github.com/data-sponge/datasponge/streams/internal/kafka"
 	"github.com/data-sponge/datasponge/streams/internal/roster"
@@ -105,7 +106,7 @@ func (g Group) Delete(ctx context.Context) error {
 		if err == nil || errors.Is(err, kerr.GroupIDNotFound) {
 			return nil
 		}
-		if !errors.Is(err, kerr.NonEmptyGroup) || pause > 2*time.Second || !kafka.Sleep(ctx, pause) {
+		if !errors.Is(err, kerr.NonEmptyGroup) || pause > 2*time.Second || !clock.Sleep(ctx, pause) {
 			return fmt.Errorf("delete group %s: %w", g.name, kafka.Explain(err))
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/data-sponge/datasponge/schemas"
 	"github.com/data-sponge/datasponge/streams/internal/checkpoint"
+	"github.com/data-sponge/datasponge/streams/internal/clock"
 	"github.com/data-sponge/datasponge/streams/internal/consumer"
 	"github.com/data-sponge/datasponge/streams/internal/kafka"
 	"github.com/data-sponge/datasponge/streams/internal/names"
@@ -174,7 +175,7 @@ func (l *Lake) ReadableEnds(ctx context.Context, table TableState) ([]int64, err
 		if _, err := l.cluster.Topic(ctx, table.Topic, table.Epoch); err != nil {
 			return nil, err
 		}
-		if time.Now().After(deadline) || !kafka.Sleep(ctx, 20*time.Millisecond) {
+		if time.Now().After(deadline) || !clock.Sleep(ctx, 20*time.Millisecond) {
 			return nil, fmt.Errorf("topic %s can be read to offsets %v, and its checkpoint goes to %v; end any other producer's transaction on it, "+
 				"or if Kafka has lost records, delete the topic and it is filled again", table.Topic, ends, table.Ends)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/data-sponge/datasponge/streams/internal/clock"
 	"github.com/data-sponge/datasponge/streams/internal/kafka"
 )
 
@@ -61,7 +62,7 @@ func (l *Lake) ReadOutlet(ctx context.Context, name string, fromStart bool, visi
 		if from = ends; err != nil || !more() {
 			break
 		}
-		if !kafka.Sleep(ctx, 100*time.Millisecond) {
+		if !clock.Sleep(ctx, 100*time.Millisecond) {
 			return ctx.Err()
 		}
 	}

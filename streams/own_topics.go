@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/data-sponge/datasponge/streams/internal/clock"
 	"github.com/data-sponge/datasponge/streams/internal/kafka"
 )
 
@@ -20,7 +21,7 @@ const guardPace = 2 * time.Second
 // guardOwnTopics runs until the lake is closed. What it cannot mend, Ping reports.
 func (l *Lake) guardOwnTopics() {
 	epoch := l.definitions.follower.Epoch()
-	for kafka.Sleep(l.background, guardPace) {
+	for clock.Sleep(l.background, guardPace) {
 		var fault error
 		epoch, fault = l.guardDefinitions(l.background, epoch)
 		if l.registryLog != nil {

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/data-sponge/datasponge/streams/internal/kafka"
+	"github.com/data-sponge/datasponge/streams/internal/clock"
 	"github.com/data-sponge/datasponge/streams/internal/roster"
 )
 
@@ -40,7 +40,7 @@ func (b Board[R]) mayStart(ctx context.Context, job string) bool {
 			_ = b.lake.definitions.follower.SyncSettled(ctx)
 			break
 		}
-		if !kafka.Sleep(ctx, 50*time.Millisecond) {
+		if !clock.Sleep(ctx, 50*time.Millisecond) {
 			break
 		}
 	}
@@ -86,7 +86,7 @@ func (b Board[R]) work(ctx context.Context, job string, attempt func(context.Con
 func (b Board[R]) help(ctx context.Context, job string) {
 	name := roster.Job{Kind: b.kind, Name: job}.String()
 	defer b.lake.noteTrouble(name, nil)
-	for pause := time.Duration(0); kafka.Sleep(ctx, pause); {
+	for pause := time.Duration(0); clock.Sleep(ctx, pause); {
 		started, recovery := time.Now(), time.AfterFunc(recoveryTime, func() { b.lake.noteTrouble(name, nil) })
 		err := b.Help(ctx)
 		if recovery.Stop(); ctx.Err() == nil {
@@ -117,7 +117,7 @@ func (b Board[R]) Retire(ctx context.Context, job string, defined func() bool, c
 				return failure
 			}
 		}
-		if !kafka.Sleep(ctx, time.Second) {
+		if !clock.Sleep(ctx, time.Second) {
 			return ctx.Err()
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/data-sponge/datasponge/connectors/internal/clock"
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
 	"github.com/data-sponge/datasponge/connectors/internal/rowstore"
 	"github.com/data-sponge/datasponge/schemas"
@@ -33,7 +34,7 @@ func (l *loop) refresh(ctx context.Context, ticket streams.Ticket) error {
 	if err == nil {
 		err = l.discover(ctx, ticket)
 	}
-	l.nextDiscovery = earlier(next, time.Now().Add(time.Minute))
+	l.nextDiscovery = clock.Earlier(next, time.Now().Add(time.Minute))
 	return err
 }
 

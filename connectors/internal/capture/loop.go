@@ -10,6 +10,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/data-sponge/datasponge/connectors/internal/clock"
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
 	"github.com/data-sponge/datasponge/connectors/internal/definition"
 	"github.com/data-sponge/datasponge/connectors/internal/disk"
@@ -179,9 +180,9 @@ func (l *loop) step(ctx context.Context) error {
 		unspooling = ready
 	}
 	if !l.isApplying() {
-		wake = earlier(wake, l.nextDiscovery)
+		wake = clock.Earlier(wake, l.nextDiscovery)
 	}
-	timer := time.NewTimer(time.Until(earlier(earlier(wake, l.commitDue()), l.nextReport)))
+	timer := time.NewTimer(time.Until(clock.Earlier(clock.Earlier(wake, l.commitDue()), l.nextReport)))
 	defer timer.Stop()
 	select {
 	case page := <-l.lanes[0].next():
@@ -198,20 +199,6 @@ func (l *loop) step(ctx context.Context) error {
 		return ctx.Err()
 	}
 	return nil
-}
-
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }
 
 // touch puts a table into the next checkpoint.
@@ -235,7 +222,7 @@ func (l *loop) commitDue() time.Time {
 		// The rest of the transaction is on its way, and views cannot use a checkpoint before its end.
 		return l.pendingSince.Add(10 * commitPace)
 	case l.lanes == [2]*look{} && len(s.next()) == 0:
-		return later(l.pendingSince, l.committedAt.Add(logPace))
+		return clock.Later(l.pendingSince, l.committedAt.Add(logPace))
 	}
 	return l.pendingSince.Add(commitPace)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/data-sponge/datasponge/connectors/internal/clock"
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
 	"github.com/data-sponge/datasponge/connectors/internal/cursor"
 	"github.com/data-sponge/datasponge/connectors/internal/definition"
@@ -100,10 +101,7 @@ func (r reader) run(ctx context.Context, send func(page)) (err error) {
 			return nil
 		}
 		if rows += len(next.Rows); r.rate > 0 {
-			select {
-			case <-time.After(time.Until(started.Add(time.Duration(float64(rows) / float64(r.rate) * float64(time.Second))))):
-			case <-ctx.Done():
-			}
+			clock.Sleep(ctx, time.Until(started.Add(time.Duration(float64(rows)/float64(r.rate)*float64(time.Second)))))
 		}
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/data-sponge/datasponge/connectors/internal/clock"
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
 	"github.com/data-sponge/datasponge/connectors/internal/definition"
 )
@@ -57,7 +58,7 @@ func (l *loop) startLooks(ctx context.Context) (wake time.Time, err error) {
 				switch {
 				case !l.needsLooks(t) || l.laneFor(t, now) != lane:
 				case !l.isDue(t, now):
-					wake = earlier(wake, t.nextLook)
+					wake = clock.Earlier(wake, t.nextLook)
 				case first == nil || l.goesBefore(t, first):
 					first = t
 				}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/data-sponge/datasponge/connectors/internal/relay"
+	"github.com/data-sponge/datasponge/connectors/internal/clock"
 )
 
 const (
@@ -30,7 +30,7 @@ func (k *keeper) giveWay(ctx context.Context) {
 	for since := time.Since(k.lookedAt); since >= glance; since = time.Since(k.lookedAt) {
 		before := k.burst.accepted
 		k.lookedAt, k.burst.accepted = time.Now(), k.eventsWritten.Load()
-		if k.burst.accepted-before < burstEvents*int64(since/glance) || k.wayGiven >= longestWayGiven || !relay.Sleep(ctx, glance) {
+		if k.burst.accepted-before < burstEvents*int64(since/glance) || k.wayGiven >= longestWayGiven || !clock.Sleep(ctx, glance) {
 			return
 		}
 		k.wayGiven += glance

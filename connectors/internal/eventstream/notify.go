@@ -7,8 +7,8 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/data-sponge/datasponge/connectors/internal/clock"
 	"github.com/data-sponge/datasponge/connectors/internal/cloudevent"
-	"github.com/data-sponge/datasponge/connectors/internal/relay"
 	"github.com/data-sponge/datasponge/streams"
 )
 
@@ -42,7 +42,7 @@ func (s *Streams) Notify() (run func(context.Context)) {
 			case event := <-waiting:
 				var batch Batch
 				batch.Add(&event)
-				for s.Has(Notifications) && s.Accept(ctx, Notifications, &batch) != nil && relay.Sleep(ctx, time.Second) {
+				for s.Has(Notifications) && s.Accept(ctx, Notifications, &batch) != nil && clock.Sleep(ctx, time.Second) {
 					s.lake.Logger().Debug("a notification waits for Kafka", "type", event.Type)
 				}
 			}

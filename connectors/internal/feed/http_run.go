@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/data-sponge/datasponge/connectors/internal/clock"
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
 	"github.com/data-sponge/datasponge/connectors/internal/definition"
 	"github.com/data-sponge/datasponge/connectors/internal/fetch"
@@ -123,7 +124,7 @@ func (r *run) take(ctx context.Context, o *Original) error {
 	if r.trigger != byRerun {
 		r.pass(o.arrival, r.started)
 	} else if r.after.Refused = nil; !r.after.Unreached {
-		r.pass(o.arrival, later(o.Time, r.after.CurrentAt))
+		r.pass(o.arrival, clock.Later(o.Time, r.after.CurrentAt))
 	} else {
 		r.after.Known = o.arrival
 	}
@@ -165,7 +166,7 @@ func (r *run) fail(ctx context.Context, cause error) error {
 	if refusal, remote := errors.AsType[*fetch.Error](cause); remote {
 		s.NotBefore = refusal.RetryAt
 	}
-	s.RetryAt = later(r.schedule.Retry(s.Failures, time.Now()), s.NotBefore)
+	s.RetryAt = clock.Later(r.schedule.Retry(s.Failures, time.Now()), s.NotBefore)
 	return r.end(ctx, failed)
 }
 
@@ -181,11 +182,4 @@ func (r *run) end(ctx context.Context, ended contract.Run) error {
 	}
 	r.last, r.standing = record{ended, r.after}, r.after
 	return nil
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"strconv"
 	"time"
+
+	"github.com/data-sponge/datasponge/connectors/internal/clock"
 )
 
 const (
@@ -29,12 +31,10 @@ func (d *download) pageWithRetries(ctx context.Context, target *url.URL) (answer
 		if deadline, _ := ctx.Deadline(); wait > longestWait || wait >= time.Until(deadline) {
 			return got, err
 		}
-		select {
-		case <-time.After(wait):
-			backoff *= 2
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, wait) {
 			return got, ctx.Err()
 		}
+		backoff *= 2
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/data-sponge/datasponge/connectors/internal/channel"
+	"github.com/data-sponge/datasponge/connectors/internal/clock"
 	"github.com/data-sponge/datasponge/connectors/internal/eventstream"
 	"github.com/data-sponge/datasponge/connectors/internal/relay"
 	"github.com/data-sponge/datasponge/streams"
@@ -77,7 +78,7 @@ func (in *inbox) Take(ctx context.Context, messages []channel.Inbound, position 
 		}
 	}
 	err := in.streams.Accept(ctx, in.Stream, &batch)
-	for errors.Is(err, eventstream.ErrBacklog) && relay.Sleep(ctx, time.Second) {
+	for errors.Is(err, eventstream.ErrBacklog) && clock.Sleep(ctx, time.Second) {
 		err = in.streams.Accept(ctx, in.Stream, &batch)
 	}
 	if err != nil || position == "" {

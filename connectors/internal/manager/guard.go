@@ -8,6 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/data-sponge/datasponge/connectors/internal/clock"
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
 	"github.com/data-sponge/datasponge/connectors/internal/definition"
 	"github.com/data-sponge/datasponge/streams"
@@ -61,9 +62,7 @@ func (m *Manager) guard(ctx context.Context, source definition.Source) {
 				report.Warnings = append([]string{kept.Warning}, overrun...)
 			}
 			reporter.Report(report)
-			select {
-			case <-time.After(rest):
-			case <-ctx.Done():
+			if !clock.Sleep(ctx, rest) {
 				return ctx.Err()
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/data-sponge/datasponge/connectors/internal/clock"
 	"github.com/data-sponge/datasponge/streams"
 )
 
@@ -14,9 +15,7 @@ func (m *Manager) tidy(ctx context.Context) {
 	for {
 		// A disk that fails is the fault of the jobs that need it, and they report it.
 		_ = m.rows.ForgetAllBut(ctx, append(m.Names(), streams.EventsSource))
-		select {
-		case <-time.After(tidyPace):
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, tidyPace) {
 			return
 		}
 	}

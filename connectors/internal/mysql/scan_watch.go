@@ -7,6 +7,8 @@ import (
 	"time"
 
 	wire "github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/data-sponge/datasponge/connectors/internal/clock"
 )
 
 const watchPace = 200 * time.Millisecond
@@ -29,12 +31,7 @@ func (s *scan) startWatch() *watch {
 	w := &watch{halt: sync.OnceFunc(func() { cancel(); <-done })}
 	go func() {
 		defer close(done)
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(watchPace):
-			}
+		for clock.Sleep(ctx, watchPace) {
 			if _, err := s.source.catalog.ExecContext(ctx, probe); hasCode(err, wire.ER_LOCK_WAIT_TIMEOUT) {
 				w.yielded.Store(true)
 				s.end()

@@ -13,6 +13,7 @@ import (
 
 	wire "github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/data-sponge/datasponge/connectors/internal/clock"
 	"github.com/data-sponge/datasponge/connectors/internal/contract"
 )
 
@@ -213,10 +214,8 @@ func awaitCommits(ctx context.Context, areDone func() (bool, error)) error {
 		if done, err := areDone(); done || err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, commitsPace) {
 			return ctx.Err()
-		case <-time.After(commitsPace):
 		}
 	}
 	return errCommitting

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"sync"
 	"time"
+
+	"github.com/data-sponge/datasponge/connectors/internal/clock"
 )
 
 // savePace bounds what is done again after a kill.
@@ -63,7 +65,7 @@ func (l *Links) SaveAtEnd(ctx context.Context) {
 
 // KeepSaving saves until ctx ends.
 func (l *Links) KeepSaving(ctx context.Context) {
-	for Sleep(ctx, savePace) {
+	for clock.Sleep(ctx, savePace) {
 		// What fails is tried again, and the jobs report that Kafka is away.
 		_ = l.Save(ctx)
 	}

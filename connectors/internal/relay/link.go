@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/data-sponge/datasponge/connectors/internal/channel"
 	"github.com/data-sponge/datasponge/connectors/internal/netguard"
@@ -154,15 +153,4 @@ func (l *Links) Open(ctx context.Context, link Link, id string, inward bool) (ch
 		config.URL, err = link.Target(l.Lake.Reveal)
 	}
 	return c, config, err
-}
-
-// Sleep reports whether the time passed before ctx ended.
-func Sleep(ctx context.Context, pause time.Duration) bool {
-	timer := time.NewTimer(pause)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

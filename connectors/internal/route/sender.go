@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/data-sponge/datasponge/connectors/internal/channel"
+	"github.com/data-sponge/datasponge/connectors/internal/clock"
 	"github.com/data-sponge/datasponge/connectors/internal/cloudevent"
 	"github.com/data-sponge/datasponge/connectors/internal/relay"
 	"github.com/data-sponge/datasponge/connectors/internal/rule"
@@ -69,7 +70,7 @@ func (s *sender) attempt(ctx context.Context, use func(context.Context, channel.
 	s.mu.Lock()
 	wait := time.Until(s.notBefore)
 	s.mu.Unlock()
-	if wait > 0 && !relay.Sleep(ctx, wait) {
+	if wait > 0 && !clock.Sleep(ctx, wait) {
 		return ctx.Err()
 	}
 	within, cancel := context.WithTimeout(ctx, attemptTimeout)
@@ -191,7 +192,7 @@ func (s *sender) send(ctx context.Context, message channel.Message) (delivered b
 			return false, s.links.Post(ctx, s.ID, relay.Letter{Cause: err.Error(), Event: message.Event.AppendJSON(nil)})
 		}
 		// Jitter parts the routes that failed together.
-		relay.Sleep(ctx, pause-rand.N(pause/5))
+		clock.Sleep(ctx, pause-rand.N(pause/5))
 	}
 }
 

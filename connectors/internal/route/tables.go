@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/data-sponge/datasponge/connectors/internal/relay"
+	"github.com/data-sponge/datasponge/connectors/internal/clock"
 	"github.com/data-sponge/datasponge/streams"
 )
 
@@ -112,7 +112,7 @@ func (l *lookout) refresh() {
 }
 
 func (l *lookout) run(ctx context.Context) {
-	for relay.Sleep(ctx, time.Duration(l.readers.Load())*pausePerReader) {
+	for clock.Sleep(ctx, time.Duration(l.readers.Load())*pausePerReader) {
 		var changed <-chan struct{}
 		if l.readers.Load() > 0 {
 			changed = l.lake.Changed()

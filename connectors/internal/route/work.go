@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/data-sponge/datasponge/connectors/internal/channel"
-	"github.com/data-sponge/datasponge/connectors/internal/relay"
+	"github.com/data-sponge/datasponge/connectors/internal/clock"
 	"github.com/data-sponge/datasponge/streams"
 )
 
@@ -107,7 +107,7 @@ func (j *delivery) watch(ctx context.Context) error {
 		now := j.lookout.layout()
 		j.choose(now)
 		j.report()
-		relay.Sleep(ctx, j.reportPace())
+		clock.Sleep(ctx, j.reportPace())
 		select {
 		case <-now.outdated:
 		case <-ctx.Done():

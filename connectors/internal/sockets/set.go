@@ -13,6 +13,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/data-sponge/datasponge/connectors/internal/clock"
 )
 
 const (
@@ -114,13 +116,8 @@ type Server struct {
 
 // Watch cuts dead sockets until the set is closed.
 func (s *Set) Watch(server Server) {
-	for {
-		select {
-		case <-s.life.Done():
-			return
-		case <-time.After(watchPace):
-			s.inspect(server)
-		}
+	for clock.Sleep(s.life, watchPace) {
+		s.inspect(server)
 	}
 }
 

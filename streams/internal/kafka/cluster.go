@@ -16,6 +16,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
+
+	"github.com/data-sponge/datasponge/streams/internal/clock"
 )
 
 // MaxRecordBytes holds an update of the largest row, which carries the row twice.
@@ -202,7 +204,7 @@ func (c *Cluster) Ensure(ctx context.Context, name string, partitions int32, kee
 				return topic, nil
 			}
 		}
-		if !Sleep(ctx, 10*time.Millisecond) {
+		if !clock.Sleep(ctx, 10*time.Millisecond) {
 			return Topic{}, fmt.Errorf("wait for new topic %s: %w", name, err)
 		}
 	}
@@ -221,7 +223,7 @@ func (c *Cluster) Delete(ctx context.Context, name string) error {
 		if _, err := c.Topic(ctx, name, ""); errors.Is(err, ErrNoTopic) {
 			return nil
 		}
-		if !Sleep(ctx, 10*time.Millisecond) {
+		if !clock.Sleep(ctx, 10*time.Millisecond) {
 			return fmt.Errorf("wait for the brokers to drop it: %w", ctx.Err())
 		}
 	}
@@ -293,15 +295,5 @@ func offsetsOf(topic string) func(kadm.ListedOffsets, error) ([]int64, error) {
 			offsets[partition] = found.Offset
 		}
 		return offsets, nil
-	}
-}
-
-// Sleep waits for d, and reports false if ctx ended first.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

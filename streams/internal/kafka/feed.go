@@ -13,6 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/data-sponge/datasponge/streams/internal/clock"
 )
 
 const (
@@ -71,7 +73,7 @@ func (c *Cluster) Feed(ctx context.Context, feed Feed) error {
 		if time.Since(started) > time.Second {
 			settled = time.Now()
 		}
-		if !kerr.IsRetriable(err) || time.Since(settled) > requestTimeout || !Sleep(ctx, 50*time.Millisecond) {
+		if !kerr.IsRetriable(err) || time.Since(settled) > requestTimeout || !clock.Sleep(ctx, 50*time.Millisecond) {
 			return err
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/data-sponge/datasponge/streams/internal/clock"
 )
 
 // A Signal wakes all who wait for a change. The zero value is ready.
@@ -77,7 +79,7 @@ func (f *Follower) Run(ctx context.Context) error {
 		if f.followOnce(ctx, client) {
 			pause = 10 * time.Millisecond
 		}
-		if !Sleep(ctx, pause) {
+		if !clock.Sleep(ctx, pause) {
 			return nil
 		}
 	}

@@ -24,6 +24,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/data-sponge/datasponge/streams/internal/clock"
 	"github.com/data-sponge/datasponge/streams/internal/kafka"
 )
 
@@ -116,7 +117,7 @@ func (r *Roster) StepAside(cause error) {
 
 // stayAside reports whether to join again. Nodes that step aside at once must not leave the lake with none.
 func (r *Roster) stayAside() bool {
-	for until := time.Now().Add(asideTime); kafka.Sleep(r.running, 2*time.Second) && time.Now().Before(until); {
+	for until := time.Now().Add(asideTime); clock.Sleep(r.running, 2*time.Second) && time.Now().Before(until); {
 		if groups, err := r.Cluster.Admin.DescribeGroups(r.running, r.Group); err == nil && groups.Error() == nil && len(groups[r.Group].Members) == 0 {
 			break
 		}
@@ -239,7 +240,7 @@ func (r *Roster) Confirm(ctx context.Context, job Job) (bool, error) {
 		if r.stands(ctx, now) {
 			return true, nil
 		}
-		if !kafka.Sleep(ctx, pause) {
+		if !clock.Sleep(ctx, pause) {
 			return false, ctx.Err()
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/data-sponge/datasponge/streams/internal/kafka"
+	"github.com/data-sponge/datasponge/streams/internal/clock"
 )
 
 // helpPatience is how long a node gives the coordinator to take up what it has itself found out of date.
@@ -22,7 +22,7 @@ func (r *run) follow(ctx context.Context) (err error) {
 	if reason, err := r.resume(ctx); err != nil || reason == "" {
 		return err
 	}
-	if !kafka.Sleep(ctx, helpPatience) {
+	if !clock.Sleep(ctx, helpPatience) {
 		return ctx.Err()
 	}
 	return errReplan
@@ -37,7 +37,7 @@ func (r *run) announced() (found generation, err error) {
 
 // awaitReplan returns once an input is no longer as planned, or the coordinator has left the generation.
 func (r *run) awaitReplan(ctx context.Context) error {
-	for kafka.Sleep(ctx, helpPatience) {
+	for clock.Sleep(ctx, helpPatience) {
 		for _, in := range r.inputs {
 			if _, err := in.newest(); err != nil {
 				return err

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/data-sponge/datasponge/streams"
+	"github.com/data-sponge/datasponge/views/internal/clock"
 	"github.com/data-sponge/datasponge/views/internal/stage"
 	"github.com/data-sponge/datasponge/views/internal/warehouse"
 )
@@ -102,9 +103,7 @@ func (j Job) awaitReplan(ctx context.Context, feeds map[string]*feed, generation
 		case <-ctx.Done():
 		}
 		// Every report of every job is a change, so looking at each would cost views times views.
-		select {
-		case <-time.After(reportPace):
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, reportPace) {
 			return ctx.Err()
 		}
 	}
@@ -113,9 +112,7 @@ func (j Job) awaitReplan(ctx context.Context, feeds map[string]*feed, generation
 // awaitLoss returns once the warehouse lacks a batch that this node has stored. Without a new record, nothing else would show that.
 func awaitLoss(ctx context.Context, stager *stage.Stager) error {
 	for {
-		select {
-		case <-time.After(lossPace):
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, lossPace) {
 			return ctx.Err()
 		}
 		if err := stager.Refresh(ctx); errors.Is(err, warehouse.ErrStale) {

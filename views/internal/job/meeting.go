@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/data-sponge/datasponge/streams"
+	"github.com/data-sponge/datasponge/views/internal/clock"
 	"github.com/data-sponge/datasponge/views/internal/warehouse"
 )
 
@@ -46,9 +47,7 @@ func Meet(ctx context.Context, lake *streams.Lake, meeting warehouse.Comparer, i
 				return err
 			}
 		}
-		select {
-		case <-time.After(meetingPace):
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, meetingPace) {
 			return ctx.Err()
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/data-sponge/datasponge/views/internal/clock"
 	"github.com/data-sponge/datasponge/views/internal/plan"
 )
 
@@ -64,18 +65,9 @@ func (w *Warehouse) Promote(ctx context.Context, spec Spec, inherited []string, 
 				Cure:  "end it, or try again later",
 			}
 		}
-		if err := sleep(ctx, readerTurn); err != nil {
-			return err
+		if !clock.Sleep(ctx, readerTurn) {
+			return ctx.Err()
 		}
-	}
-}
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-time.After(pause):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }
 
@@ -103,8 +95,8 @@ func (w *Warehouse) outwaitOlderSnapshots(ctx context.Context, o objects, deadli
 				Cure:  "end it, or try again later",
 			}
 		}
-		if err := sleep(ctx, readerTurn/5); err != nil {
-			return err
+		if !clock.Sleep(ctx, readerTurn/5) {
+			return ctx.Err()
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/data-sponge/datasponge/views/internal/clock"
 )
 
 const (
@@ -94,8 +96,8 @@ func (w *Warehouse) outwaitLocks(ctx context.Context, subject string, work func(
 		if now.Sub(blocked.first) >= patience {
 			return err
 		}
-		if err := sleep(ctx, pause); err != nil {
-			return err
+		if !clock.Sleep(ctx, pause) {
+			return ctx.Err()
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/data-sponge/datasponge/connectors/internal/channel"
+	"github.com/data-sponge/datasponge/connectors/internal/clock"
 )
 
 const (
@@ -63,10 +64,8 @@ func (c connector) receive(ctx context.Context, config channel.Config, inbox cha
 		if client.Close(); !errors.Is(err, errMoved) {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, settling) {
 			return ctx.Err()
-		case <-time.After(settling):
 		}
 	}
 }

@@ -3,12 +3,12 @@ package redis
 import (
 	"context"
 	"strings"
-	"time"
 
 	goredis "github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/data-sponge/datasponge/connectors/internal/channel"
+	"github.com/data-sponge/datasponge/connectors/internal/clock"
 )
 
 // subscribe reads on while the inbox is busy, so that the next batch has all that came meanwhile.
@@ -43,10 +43,8 @@ func (c *client) subscribe(ctx context.Context, inbox channel.Inbox) error {
 
 func ping(ctx context.Context, subscription *goredis.PubSub) error {
 	for {
-		select {
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, probeInterval) {
 			return ctx.Err()
-		case <-time.After(probeInterval):
 		}
 		if err := subscription.Ping(ctx); err != nil {
 			return err

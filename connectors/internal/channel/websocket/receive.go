@@ -12,6 +12,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/data-sponge/datasponge/connectors/internal/channel"
+	"github.com/data-sponge/datasponge/connectors/internal/clock"
 	"github.com/data-sponge/datasponge/connectors/internal/cloudevent"
 )
 
@@ -78,15 +79,10 @@ func (r receiver) receive(ctx context.Context, config channel.Config, inbox chan
 }
 
 func (r receiver) ping(ctx context.Context, conn *websocket.Conn) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(r.pingEvery):
-			waiting, cancel := context.WithTimeout(ctx, r.pingEvery)
-			_ = conn.Ping(waiting) // the reader notices a lack of pongs
-			cancel()
-		}
+	for clock.Sleep(ctx, r.pingEvery) {
+		waiting, cancel := context.WithTimeout(ctx, r.pingEvery)
+		_ = conn.Ping(waiting) // the reader notices a lack of pongs
+		cancel()
 	}
 }
 
