@@ -35,6 +35,8 @@ type definition struct {
 	Paused   bool       `json:"paused,omitempty"`
 }
 
+func (d definition) Identify() (name, revision string) { return d.Name, d.Revision }
+
 // A Status is an inlet's definition, without its password, and its state.
 type Status struct {
 	Name    string `json:"name"`
@@ -98,17 +100,6 @@ func placeOf(link relay.Link) string {
 	return address.String()
 }
 
-// replace changes an inlet unless another command has since it was read.
-func (i *Inlets) replace(ctx context.Context, stored definition, next *definition) error {
-	name := cmp.Or(next, &stored).Name
-	return i.defined.Update(ctx, name, func(present *definition) (*definition, error) {
-		if cmp.Or(present, &definition{}).Revision != stored.Revision {
-			return nil, streams.Refuse("another command changed inlet %s meanwhile; try again", name)
-		}
-		return next, nil
-	})
-}
-
 // connectPatience is how long a new inlet may take to receive.
 const connectPatience = 40 * time.Second
 
@@ -116,7 +107,7 @@ func (i *Inlets) store(ctx context.Context, next, stored definition) error {
 	if err := i.streams.Define(ctx, next.Stream, nil); err != nil {
 		return err
 	}
-	if err := i.replace(ctx, stored, &next); err != nil {
+	if err := relay.Replace(ctx, i.defined, "inlet", stored, &next); err != nil {
 		return err
 	}
 	waiting, cancel := context.WithTimeout(ctx, connectPatience)
@@ -170,7 +161,7 @@ func (i *Inlets) Remove(ctx context.Context, name string) error {
 }
 
 func (i *Inlets) remove(ctx context.Context, stored definition) error {
-	if err := i.replace(ctx, stored, nil); err != nil {
+	if err := relay.Replace(ctx, i.defined, "inlet", stored, nil); err != nil {
 		return err
 	}
 	return i.board.Forgotten(ctx, stored.Name)

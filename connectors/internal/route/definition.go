@@ -51,6 +51,8 @@ type definition struct {
 	Start places `json:"start,omitempty"`
 }
 
+func (d definition) Identify() (name, revision string) { return d.Name, d.Revision }
+
 func (d definition) isListened() bool { return d.Link.URL == Listen }
 
 func (s Settings) self() []byte {

@@ -169,14 +169,7 @@ func (r *Routes) store(ctx context.Context, next, stored definition, present pla
 
 // replace changes a route unless another command has since it was read, and returns once its old job sends no more.
 func (r *Routes) replace(ctx context.Context, stored definition, next *definition) error {
-	name := cmp.Or(next, &stored).Name
-	err := r.defined.Update(ctx, name, func(present *definition) (*definition, error) {
-		if cmp.Or(present, &definition{}).Revision != stored.Revision {
-			return nil, streams.Refuse("another command changed route %s meanwhile; try again", name)
-		}
-		return next, nil
-	})
-	if err != nil || stored.Name == "" {
+	if err := relay.Replace(ctx, r.defined, "route", stored, next); err != nil || stored.Name == "" {
 		return err
 	}
 	const patience = 10 * time.Second
@@ -184,7 +177,7 @@ func (r *Routes) replace(ctx context.Context, stored definition, next *definitio
 	defer cancel()
 	// The change holds either way.
 	_ = r.links.Lake.Await(waiting, func() (bool, error) {
-		last, reported := r.board.Report(name)
+		last, reported := r.board.Report(stored.Name)
 		return !reported || last.Revision != stored.Revision, nil
 	})
 	return nil
