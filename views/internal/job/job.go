@@ -185,7 +185,7 @@ func (j Job) prepare(ctx context.Context, planned *warehouse.Plan, inputs []Inpu
 	if err != nil {
 		return nil, wanted, err
 	}
-	state, err = j.Warehouse.ResetIf(ctx, planned, encoded, j.confirm)
+	state, err = j.Warehouse.Reset(ctx, planned, encoded, j.confirm)
 	return state, wanted, err
 }
 

@@ -1,6 +1,7 @@
 package warehouse
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -213,7 +214,7 @@ func (v *labView) replan() bool {
 func (v *labView) reset() {
 	v.t.Helper()
 	var err error
-	v.state, err = v.w.Reset(v.t.Context(), v.plan, []byte("label"))
+	v.state, err = v.w.Reset(v.t.Context(), v.plan, []byte("label"), context.Context.Err)
 	require.NoError(v.t, err)
 }
 

@@ -22,7 +22,7 @@ func (w *Warehouse) Page(ctx context.Context, name string, request *rest.Request
 	const timeout = defaultQueryTimeout
 	options.MaxBytes = MaxQueryBytes
 	tooSlow := &plan.Refusal{Cause: fmt.Sprintf("the page took longer than %s", timeout), Cure: "filter more narrowly, or give the view an index on the column that is filtered or ordered by"}
-	return asQuery(ctx, timeout, tooSlow, func(ctx context.Context) (*rest.Page, error) {
+	return asQuery(ctx, "query the views", timeout, tooSlow, func(ctx context.Context) (*rest.Page, error) {
 		conn, err := acquireForQuery(ctx, w.querying, timeout)
 		if err != nil {
 			return nil, err

@@ -44,11 +44,11 @@ func (w *Warehouse) Query(ctx context.Context, sql string, limit int, timeout ti
 	}
 	limit, timeout = orDefaults(limit, timeout)
 	tooSlow := refuseTime("the query", timeout, "narrow it, or run it on the warehouse itself")
-	return asQuery(ctx, timeout, tooSlow, func(ctx context.Context) (*Rows, error) { return w.query(ctx, query, limit, timeout) })
+	return asQuery(ctx, "query the views", timeout, tooSlow, func(ctx context.Context) (*Rows, error) { return w.query(ctx, query, limit, timeout) })
 }
 
 // asQuery runs read in the caller's lane, and returns tooSlow if it outlasts the timeout.
-func asQuery[T any](ctx context.Context, timeout time.Duration, tooSlow error, read func(context.Context) (*T, error)) (*T, error) {
+func asQuery[T any](ctx context.Context, doing string, timeout time.Duration, tooSlow error, read func(context.Context) (*T, error)) (*T, error) {
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	leave, err := EnterCallerLane(bounded, timeout)
@@ -63,7 +63,7 @@ func asQuery[T any](ctx context.Context, timeout time.Duration, tooSlow error, r
 	if err != nil && ctx.Err() == nil && (bounded.Err() != nil || hasCode(err, queryCanceled)) {
 		return nil, tooSlow
 	}
-	return answer, explain("query the views", err)
+	return answer, explain(doing, err)
 }
 
 func refuseTime(what string, timeout time.Duration, cure string) *plan.Refusal {

@@ -77,12 +77,9 @@ func readState(ctx context.Context, db querier, spec Spec) (*State, error) {
 
 // Reset starts a first load or a rebuild, with empty private state and no offsets.
 // From then on the old generation's stagers and appliers are stale. Readers keep the live result.
-func (w *Warehouse) Reset(ctx context.Context, p *Plan, label []byte) (*State, error) {
-	return w.ResetIf(ctx, p, label, context.Context.Err)
-}
-
-// ResetIf is Reset, unless confirm fails. That is asked once no other Reset can come between.
-func (w *Warehouse) ResetIf(ctx context.Context, p *Plan, label []byte, confirm func(context.Context) error) (*State, error) {
+//
+// It does nothing if confirm fails. That is asked once no other Reset can come between.
+func (w *Warehouse) Reset(ctx context.Context, p *Plan, label []byte, confirm func(context.Context) error) (*State, error) {
 	state := &State{Fingerprint: p.Fingerprint, Label: label, Staged: Offsets{}, Applied: Offsets{}}
 	o := p.program.objects
 	ctx, t, leave := w.turnIn(ctx)

@@ -26,28 +26,26 @@ type Ledger interface {
 // too, Postgres itself removes all that it made.
 func (w *Warehouse) Try(ctx context.Context, query *plan.Query, ledger Ledger, limit int, timeout time.Duration) (*Rows, error) {
 	limit, timeout = orDefaults(limit, timeout)
-	bounded, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	leave, err := EnterCallerLane(bounded, timeout)
-	if err != nil {
-		return nil, err
-	}
-	defer leave()
+	tooSlow := refuseTime("reading the ledger and running the query", timeout, "create a view of it")
+	return asQuery(ctx, "try the query", timeout, tooSlow, func(ctx context.Context) (*Rows, error) { return w.try(ctx, query, ledger, limit, timeout) })
+}
+
+func (w *Warehouse) try(ctx context.Context, query *plan.Query, ledger Ledger, limit int, timeout time.Duration) (*Rows, error) {
 	var rows *Rows
-	tables, err := ledger.Tables(bounded)
+	tables, err := ledger.Tables(ctx)
 	tryWith := func(ignoreCollations bool) error {
-		conn, err := acquireForQuery(bounded, w.trying, timeout)
+		conn, err := acquireForQuery(ctx, w.trying, timeout)
 		if err != nil {
 			return err
 		}
 		defer conn.Release()
-		p, err := newPlanner(bounded, conn, query, timeout)
+		p, err := newPlanner(ctx, conn, query, timeout)
 		if err != nil {
 			return err
 		}
-		defer p.tx.Rollback(bounded)
+		defer p.tx.Rollback(ctx)
 		p.types.ignoreCollations, p.types.scratch = ignoreCollations, p.scratch
-		rows, err = (&trial{planner: p, ledger: ledger}).answer(bounded, tables, limit)
+		rows, err = (&trial{planner: p, ledger: ledger}).answer(ctx, tables, limit)
 		return err
 	}
 	if err == nil {
@@ -56,13 +54,7 @@ func (w *Warehouse) Try(ctx context.Context, query *plan.Query, ledger Ledger, l
 	if errors.Is(err, errMixedCollations) {
 		err = tryWith(true)
 	}
-	if errors.Is(err, errNeverRan) {
-		return nil, err
-	}
-	if err != nil && ctx.Err() == nil && (bounded.Err() != nil || hasCode(err, queryCanceled)) {
-		return nil, refuseTime("reading the ledger and running the query", timeout, "create a view of it")
-	}
-	return rows, explain("try the query", err)
+	return rows, err
 }
 
 // A trial fills a planner's shadows with rows, so that the user's own text can run on them.
