@@ -120,3 +120,12 @@ func (l *Lake) KeyWarnings(nodes []Node) (warnings []string) {
 	}
 	return warnings
 }
+
+// A Secret says where a password is, or holds it encrypted under the lake's key.
+type Secret = secret.Secret
+
+// Seal encrypts a password. A Store takes the result only under a key that every node has.
+func (l *Lake) Seal(password string) Secret { return l.keyring.Seal(password) }
+
+// Reveal returns the password that a secret holds or points at.
+func (l *Lake) Reveal(s Secret) (string, error) { return l.keyring.Reveal(s) }

@@ -7,8 +7,6 @@ package streams
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -17,64 +15,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/data-sponge/datasponge/schemas"
 	"github.com/data-sponge/datasponge/streams/internal/kafka"
 	"github.com/data-sponge/datasponge/streams/internal/names"
 	"github.com/data-sponge/datasponge/streams/internal/roster"
 	"github.com/data-sponge/datasponge/streams/internal/secret"
 )
-
-// A Secret says where a password is, or holds it encrypted under the lake's key.
-type Secret = secret.Secret
-
-// KafkaSecurity sets TLS and SASL for every connection to Kafka.
-type KafkaSecurity = kafka.Security
-
-// Config says how to reach a lake, and how to make it if it is new.
-type Config struct {
-	Brokers  []string
-	Security KafkaSecurity
-	// Prefix goes before every Kafka name, so that lakes can share a cluster.
-	Prefix string
-	// Node is this node's name, which should stay the same across restarts.
-	Node string
-	// Version names this build to the other nodes.
-	Version string
-	// Key encrypts stored passwords. It is random text of 32 characters or more.
-	Key string
-	// OldKeys open what was stored under them, until RotateKey.
-	OldKeys []string
-	// RenewKey, if set, makes and keeps a new Key for RotateKey, and keeps the one that it replaces.
-	RenewKey func() (string, error)
-	// RegistryURL names an outside schema registry. Empty means the built-in one.
-	RegistryURL string
-	// RegistryCAFile has the authorities that sign its certificate, as PEM, in place of the system's.
-	RegistryCAFile string
-	// ArchiveURL names the archive, if there is to be one. It is written every ArchiveInterval, a minute by default.
-	ArchiveURL      string
-	ArchiveInterval time.Duration
-	Logger          *slog.Logger
-	// OneBroker is true where a single broker is the point, so that nothing warns of too few replicas.
-	OneBroker bool
-	// Settings apply to a new lake. Zero values take the defaults.
-	Settings Settings
-}
-
-// Settings are fixed when a lake is made.
-type Settings struct {
-	// Partitions is every ledger topic's partition count.
-	Partitions int `json:"partitions"`
-	// CompactionLag is how long every change stays readable.
-	CompactionLag time.Duration `json:"compaction_lag_ns"`
-	// TombstoneRetention is how long a delete stays readable after that.
-	TombstoneRetention time.Duration `json:"tombstone_retention_ns"`
-}
-
-type identity struct {
-	ID              string `json:"id"`
-	OutsideRegistry bool   `json:"outside_registry,omitempty"`
-	Settings
-}
 
 // ErrUnusable marks a failure to open a lake that trying again cannot mend.
 var ErrUnusable = errors.New("this lake cannot be opened")
@@ -184,43 +132,6 @@ func (l *Lake) join(ctx context.Context) (err error) {
 	return l.openRegistry(ctx)
 }
 
-func (l *Lake) identify(ctx context.Context) error {
-	stored := NewStore[identity](l, "lake")
-	if _, exists := stored.Get("identity"); !exists {
-		if err := l.refuseRemains(ctx); err != nil {
-			return err
-		}
-		if _, err := l.cluster.Ensure(ctx, l.names.Schemas(), 1, ownTopics); err != nil {
-			return err
-		}
-		wanted := l.config.Settings
-		fresh := identity{ID: NewID(), OutsideRegistry: l.config.RegistryURL != "", Settings: Settings{
-			Partitions:         cmp.Or(wanted.Partitions, 4),
-			CompactionLag:      cmp.Or(wanted.CompactionLag, 7*24*time.Hour),
-			TombstoneRetention: cmp.Or(wanted.TombstoneRetention, 30*24*time.Hour),
-		}}
-		if err := stored.Update(ctx, "identity", func(present *identity) (*identity, error) { return cmp.Or(present, &fresh), nil }); err != nil {
-			return err
-		}
-	}
-	l.identity, _ = stored.Get("identity")
-	wanted, have := l.config.Settings, l.identity.Settings
-	if cmp.Or(wanted.Partitions, have.Partitions) != have.Partitions ||
-		cmp.Or(wanted.CompactionLag, have.CompactionLag) != have.CompactionLag ||
-		cmp.Or(wanted.TombstoneRetention, have.TombstoneRetention) != have.TombstoneRetention {
-		return fmt.Errorf("%w: it was made with --partitions %d, --compaction-lag %s and --tombstone-retention %s, which cannot change; leave these flags out",
-			ErrUnusable, have.Partitions, have.CompactionLag, have.TombstoneRetention)
-	}
-	return nil
-}
-
-// NewID returns a short random id for a definition.
-func NewID() string {
-	var id [6]byte
-	_, _ = rand.Read(id[:])
-	return hex.EncodeToString(id[:])
-}
-
 // Close leaves the lake, and stops following its topics.
 func (l *Lake) Close() {
 	l.Leave()
@@ -228,12 +139,6 @@ func (l *Lake) Close() {
 	l.followers.Wait()
 	l.cluster.Close()
 }
-
-// ID is random, and given when the lake is made.
-func (l *Lake) ID() string { return l.identity.ID }
-
-// Settings returns what the lake was made with.
-func (l *Lake) Settings() Settings { return l.identity.Settings }
 
 // Logger returns the node's logger.
 func (l *Lake) Logger() *slog.Logger { return l.config.Logger }
@@ -269,12 +174,6 @@ func (l *Lake) Await(ctx context.Context, holds func() (bool, error)) error {
 	}
 }
 
-// Seal encrypts a password. A Store takes the result only under a key that every node has.
-func (l *Lake) Seal(password string) Secret { return l.keyring.Seal(password) }
-
-// Reveal returns the password that a secret holds or points at.
-func (l *Lake) Reveal(s Secret) (string, error) { return l.keyring.Reveal(s) }
-
 // follow runs a follower until ctx ends.
 func (l *Lake) follow(ctx context.Context, topic string, mirror kafka.Mirror) *kafka.Follower {
 	follower := l.cluster.NewFollower(topic, 0, mirror, &l.changed)
@@ -284,4 +183,9 @@ func (l *Lake) follow(ctx context.Context, topic string, mirror kafka.Mirror) *k
 		}
 	})
 	return follower
+}
+
+// NewKafkaClient returns a client of the lake's own cluster, with its login.
+func (l *Lake) NewKafkaClient(options ...kgo.Opt) (*kgo.Client, error) {
+	return l.cluster.NewClient(options...)
 }

@@ -2,12 +2,9 @@ package streams
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
-
-	"github.com/data-sponge/datasponge/streams/internal/names"
 )
 
 // A Refusal is an error in what the user asked for, as opposed to a fault of a server.
@@ -39,19 +36,4 @@ func Unknown(what, name string, known []string, cure string) error {
 		cure = fmt.Sprintf("did you mean %q?", nearest)
 	}
 	return &Refusal{Missing: true, cause: fmt.Errorf("there is no %s %q; %s", what, name, cure)}
-}
-
-// The length leaves room for a version's suffix within Postgres's 63 bytes.
-var plainName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,47}$`)
-
-// SplitName takes apart SOURCE.TABLE, whose table may be quoted as in SQL.
-func SplitName(name string) (source, table string) { return names.Split(name) }
-
-// CheckName refuses a name for a source or view that would need quotes in SQL or escapes in Kafka.
-func CheckName(what, name string) error {
-	if !plainName.MatchString(name) {
-		// The name is not quoted, as it may be a URL with a password, given in the wrong place.
-		return Refuse("that is no name for a %s; use up to 48 lower-case letters, digits and underscores, starting with a letter", what)
-	}
-	return nil
 }

@@ -53,3 +53,11 @@ func (l *Lake) Restoring() bool {
 	stage := l.restoration().Stage
 	return stage != "" && stage != restoreDone
 }
+
+// RestoredEnds returns where the restore that made a table's topic left it, or nil if none did.
+func (l *Lake) RestoredEnds(source, name string, table TableState) []int64 {
+	if restored := l.origin().Tables[source][name]; restored.Epoch == table.Epoch {
+		return restored.Ends
+	}
+	return nil
+}

@@ -116,3 +116,52 @@ func (s Shelf) Trim(ctx context.Context, keep ShelfSpan) error {
 	before[s.number] = keep.From
 	return s.lake.cluster.Trim(ctx, s.topic, before)
 }
+
+// Open makes the shelf's topic unless it exists, and returns all that it holds.
+func (s Shelf) Open(ctx context.Context) (ShelfSpan, error) {
+	if _, err := s.ensure(ctx); err != nil {
+		return ShelfSpan{}, err
+	}
+	return s.Span(ctx)
+}
+
+// Append is Put for several values. It looks for the topic only at first and after a failure, and so gives no epoch.
+func (s Shelf) Append(ctx context.Context, key []byte, values [][]byte) (end int64, err error) {
+	if _, known := s.lake.shelfEpochs.Load(s.topic); !known {
+		if _, err := s.ensure(ctx); err != nil {
+			return 0, err
+		}
+	}
+	records := make([]*kgo.Record, len(values))
+	for i, value := range values {
+		records[i] = &kgo.Record{Topic: s.topic, Partition: s.number, Key: key, Value: value}
+	}
+	if err := s.lake.cluster.Append(ctx, records...); err != nil {
+		s.lake.shelfEpochs.Delete(s.topic)
+		return 0, err
+	}
+	return records[len(records)-1].Offset + 1, nil
+}
+
+// Follow visits the records from an offset on, as they come, until ctx ends or something fails.
+func (s Shelf) Follow(ctx context.Context, from int64, visit func([]Record) error) error {
+	client, err := s.lake.cluster.NewClient(kgo.FetchMaxWait(time.Second), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
+		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{s.topic: {s.number: kgo.NewOffset().At(from)}}))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	for {
+		fetches := client.PollFetches(ctx)
+		if err := fetches.Err(); err != nil {
+			return errors.Join(ctx.Err(), kafka.Explain(err))
+		}
+		var records []Record
+		fetches.EachRecord(func(r *kgo.Record) {
+			records = append(records, Record{Topic: s.topic, Offset: r.Offset, Key: r.Key, Value: r.Value})
+		})
+		if err := visit(records); err != nil {
+			return err
+		}
+	}
+}
