@@ -6,4 +6,7 @@
 // server left behind and carries on with the same data.
 //
 // A context bounds a start, not the server: that runs until Stop.
+//
+// This package is not on the data's path. `datasponge dev` starts its servers with it, and tests
+// do so through package deploytest.
 package deploy

@@ -1,7 +1,3 @@
-// Package streams keeps a lake in Kafka: the ledger, its checkpoints and the stored definitions.
-//
-// Records and the checkpoint that covers them commit in one Kafka transaction. Whatever a node
-// holds in memory mirrors a topic, so any node may be lost at any time.
 package streams
 
 import (

@@ -1,7 +1,3 @@
-// Package views keeps Postgres tables equal to SQL queries over the ledger.
-//
-// Rows and the offsets that produced them commit in one transaction, and only at points
-// that a source's checkpoint calls consistent. All of it can be rebuilt from Kafka.
 package views
 
 import (

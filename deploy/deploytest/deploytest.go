@@ -5,6 +5,9 @@
 //	func TestMain(m *testing.M) { deploytest.Main(m) }
 //
 // Neither outlives the binary, even if that panics, times out or is killed.
+//
+// A connector's test needs [Main] and [Kafka], and perhaps [Database] or [MySQL]. The other names
+// serve Data Sponge's own tests of faults and security.
 package deploytest
 
 import (

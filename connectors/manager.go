@@ -1,7 +1,3 @@
-// Package connectors captures sources into the ledger.
-//
-// A source only reads rows. One shared loop compares them with what the ledger holds and emits
-// the differences, so reading a row twice is always harmless.
 package connectors
 
 import (

@@ -1,7 +1,3 @@
-// Package schemas describes ledger tables, and turns their rows into Avro and back.
-//
-// A value that goes in comes out the same. Where its Avro type cannot hold it,
-// it travels as text beside the typed field.
 package schemas
 
 import "github.com/data-sponge/datasponge/schemas/internal/model"
