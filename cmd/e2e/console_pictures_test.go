@@ -139,13 +139,21 @@ func TestScreenshots(t *testing.T) {
 	laketest.Run(t, env, "source", "fetch", "web")
 	visit("/", "overview-faults", func() { b.See("#faults", "web") })
 	visit("/screens/campus", "screen-stale", func() { b.See(".why", "Stale") })
+	b.Expect("net::ERR_")
+	require.NoError(t, demo.Process.Signal(syscall.SIGTERM))
+	b.See(".outdated", "does not answer")
+	shoot("screen-offline")
+
+	empty := laketest.Dev(t, "", "--broker", "memory")
+	address = strings.TrimPrefix(empty.URL, "http://")
+	visit("/", "overview-empty", func() { signIn(b, empty.Token) })
 }
 
 // settle waits until nothing is loading, and a screen's charts fit their tiles.
 func settle(b *browsertest.Tab) {
 	browsertest.Eval[bool](b, `() => {
 		const misfit = [...document.querySelectorAll(".room svg[viewBox]")].some(svg => Math.abs(svg.viewBox.baseVal.width - svg.closest(".room").clientWidth) > 1);
-		if (misfit || document.querySelector("[aria-busy], .loading")) throw new Error("the page has not settled: " + document.body.innerText);
+		if (misfit && !document.querySelector("[data-stale]") || document.querySelector("[aria-busy], .loading")) throw new Error("the page has not settled: " + document.body.innerText);
 		return true;
 	}`)
 }

@@ -53,10 +53,7 @@ func (s Status) Faults() []string {
 
 // AllWarnings lists each warning, with what has it.
 func (s Status) AllWarnings() []string {
-	var notes []string
-	for _, warning := range s.Warnings {
-		notes = append(notes, warning)
-	}
+	notes := slices.Clone(s.Warnings)
 	for _, warning := range append(slices.Clip(s.Archive.Gaps), s.Archive.Warning) {
 		if warning != "" {
 			notes = append(notes, warning)
