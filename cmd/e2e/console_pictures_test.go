@@ -28,7 +28,7 @@ func TestScreenshots(t *testing.T) {
 	address := laketest.FreeAddress(t)
 	env := []string{"DATASPONGE_URL=http://" + address, "DATASPONGE_TOKEN=" + token}
 	demo := exec.Command(laketest.Binary(t), "demo", "--listen", address)
-	demo.Env = append(demo.Environ(), env...)
+	demo.Env, demo.Stderr = append(demo.Environ(), env...), t.Output()
 	require.NoError(t, demo.Start())
 	t.Cleanup(func() { _, _ = demo.Process.Signal(syscall.SIGTERM), demo.Wait() })
 	run := func(args ...string) {

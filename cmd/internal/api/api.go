@@ -102,7 +102,7 @@ func schemaName(t reflect.Type, hint string) string {
 	}
 	room := map[string]string{
 		"manager": "Source", "definition": "Source", "views": "View", "lakefile": "File", "apply": "Apply", "catalog": "Catalog",
-		"feed": "Import", "model": "Ledger", "stream": "Stream", "inlet": "Inlet", "route": "Route", "relay": "Channel", "screen": "Screen",
+		"feed": "Import", "model": "Ledger", "eventstream": "Stream", "inlet": "Inlet", "route": "Route", "relay": "Channel", "screen": "Screen",
 	}[path.Base(t.PkgPath())]
 	return room + huma.DefaultSchemaNamer(t, hint)
 }
