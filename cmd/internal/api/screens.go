@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -104,14 +105,24 @@ func (s *Service) showScreen(ctx context.Context, in *screenName) (ShownScreen, 
 	}()
 	shown := ShownScreen{ListedScreen: ListedScreen{in.Name, defined.Title, defined.Views()}, Subtitle: defined.Subtitle}
 	sources := s.Sources.List()
+	unreached := 0
 	for _, tile := range defined.Tiles {
 		points, view, err := s.readTile(ctx, tile)
-		if err != nil {
+		if errors.Is(ctx.Err(), context.Canceled) {
+			return ShownScreen{}, ctx.Err()
+		} else if err != nil {
+			if !errors.As(err, new(*streams.Refusal)) {
+				unreached++
+			}
 			shown.Tiles = append(shown.Tiles, ShownTile{Tile: tile, Points: []screen.Point{}, Fault: tileFault(caller, tile, err)})
 			continue
 		}
 		view = s.withStaleness([]views.Status{view})[0]
 		shown.Tiles = append(shown.Tiles, ShownTile{Tile: tile, Points: points, Stale: whyStale(view, sources, defined.Patience(), time.Now())})
+	}
+	// A display then keeps its last figures, and marks them as stale.
+	if unreached == len(defined.Tiles) {
+		return ShownScreen{}, errors.New(shown.Tiles[0].Fault)
 	}
 	if <-ledger != nil {
 		for i := range shown.Tiles {

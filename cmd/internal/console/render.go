@@ -63,7 +63,7 @@ func (f frame) Menu() []link {
 		menu = append(menu, link{Address: "/tokens", Label: "Tokens"})
 	}
 	section, _, _ := strings.Cut(f.path[1:], "/")
-	if within, isBelow := map[string]string{"add": "sources", "changes": "catalog"}[section]; isBelow {
+	if within, isBelow := map[string]string{"add": "sources", "changes": "sources"}[section]; isBelow {
 		section = within
 	}
 	for i := range menu {

@@ -6,6 +6,7 @@ import (
 	"html/template"
 	"math"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 	"github.com/go-analyze/charts"
@@ -43,12 +44,18 @@ func (c Chart) SVG() (template.HTML, error) {
 	painter := charts.NewPainter(charts.PainterOptions{OutputFormat: charts.ChartOutputSVG, Width: c.Width, Height: c.Height, Theme: palette})
 	values, lowest := c.numbers()
 	font := charts.FontStyle{FontSize: c.FontSize / pixelsInAPoint}
-	across := charts.CategoryAxisOption{LabelFontStyle: font}
+	across, longest := charts.CategoryAxisOption{LabelFontStyle: font}, 0
 	for _, label := range c.Labels {
 		if runes := []rune(label); len(runes) > maxLabelRunes {
 			label = string(runes[:maxLabelRunes-1]) + "…"
 		}
-		across.Labels = append(across.Labels, label)
+		across.Labels, longest = append(across.Labels, label), max(longest, utf8.RuneCountInString(label))
+	}
+	// The library would leave some labels out, and move others away from their columns.
+	if room := float64(c.Width) * 0.85 / float64(len(c.Labels)); !c.Line && room > 1.5*c.FontSize {
+		if across.LabelCount = len(c.Labels); room < 0.62*c.FontSize*float64(longest) {
+			across.LabelRotation = charts.DegreesToRadians(90)
+		}
 	}
 	up := []charts.ValueAxisOption{{LabelFontStyle: font, PreferNiceIntervals: new(true), ValueFormatter: brief, SpineLineShow: new(false)}}
 	if lowest >= 0 {
