@@ -120,13 +120,21 @@ func testTransformsOfAFetch(t *testing.T, lake *laketest.Lake) {
 	web.serve(prices + "5,,6\n")
 	require.Regexp(t, "line 2.*line 6|line 6.*line 2", lake.Fails("source", "fetch", "shaped"))
 
-	web.handle(http.NotFound)
+	// The site stays as it is for now, since the failed fetch may be tried again at any moment.
 	fixed := script(strings.Replace(strict, "r.name", `(r.name ?? "none")`, 1))
 	require.Contains(t, lake.OK("source", "preview", "shaped", "--transform", fixed), `{"id":5,"label":"NONE!"}`)
 	require.NotEmpty(t, lake.Status().Faults(), "a preview stores nothing")
 	lake.OK("source", "update", "shaped", "--transform", fixed)
 	laketest.Eventually(t, func(t require.TestingT) { require.Contains(t, runsOf(lake, "shaped"), "rerun loaded +1 ~0 -0") })
 	require.Empty(t, lake.Status().Faults())
+
+	web.handle(http.NotFound)
+	require.Contains(t, lake.Fails("source", "fetch", "shaped"), "404")
+	other := script(strings.Replace(strict, "r.name", `(r.name ?? "unknown")`, 1))
+	require.Contains(t, lake.OK("source", "preview", "shaped", "--transform", other), `{"id":5,"label":"UNKNOWN!"}`)
+	lake.OK("source", "update", "shaped", "--transform", other)
+	laketest.Eventually(t, func(t require.TestingT) { require.Contains(t, runsOf(lake, "shaped"), "rerun loaded +0 ~1 -0") })
+	require.Contains(t, strings.Join(lake.Status().Faults(), "\n"), "404", "reading the kept file does not bring the site back")
 
 	require.Contains(t, lake.Fails("source", "update", "shaped", "--transform", script("function row() { for (;;) {} }"), "--transform-timeout", "300ms"), "--transform-timeout")
 	require.Contains(t, lake.Fails("source", "preview", "shaped", "--transform", script("function row() { for (let s = 'x'; ; s.indexOf('y')) s += s }")), "memory")
