@@ -164,6 +164,8 @@ func (v visitor) promotes() {
 	v.Keys(kb.Enter)
 	v.Press("Promote")
 	require.Equal(v.t, "82005", total(), "Enter alone cancels")
+	// A dialog tells of its closing a frame later, when the next question may be open.
+	browsertest.Eval[bool](v.Tab, `() => !["dialog [autofocus]", "[formaction*=promote]"].forEach(button => document.querySelector(button).click())`)
 	v.Confirm("show version 2")
 	v.See("#version-2", "promoted")
 	require.Equal(v.t, "81900", total())
@@ -285,6 +287,17 @@ func (v visitor) bringsFiles() {
 	importing("/add/file?source=files&table=price_list", "item;price\ntea;1,75\n", "Import")
 	v.Confirm("Replace the rows")
 	v.See("tr", "price_list import loaded 1 0 1 0")
+
+	web.serve("room,seats\nAula,420\nLab,24\nAttic,8\n")
+	v.open("/sources/web")
+	v.Press("Fetch now")
+	v.See("#notices", "Fetched 3 rows: 1 added")
+	web.serve("room,seats\nAula,420\n")
+	v.Press("Fetch now")
+	v.See("main [role=alert]", "--allow-mass-delete")
+	v.Press("Fetch anyway")
+	v.Confirm("despite the fault")
+	v.See("tr", "loaded 1 0 0 2")
 
 	web.handle(http.NotFound)
 	v.open("/sources/web")

@@ -79,14 +79,27 @@ func testScreenDefinitions(t *testing.T, lake, display *laketest.Lake) {
 	require.Zero(t, applied.Status, applied.Stderr)
 	require.Contains(t, applied.Stdout+applied.Stderr, `cannot show its tile "Wrong"`)
 	require.NotContains(t, apply(lake, tiles).Stdout, "update screen")
-	var other api.ShownScreen
-	require.NoError(t, json.Unmarshal([]byte(ask(t, lake, "GET /api/v1/screens/other", "").body), &other))
+	read := func() (shown api.ShownScreen) {
+		require.NoError(t, json.Unmarshal([]byte(ask(t, lake, "GET /api/v1/screens/other", "").body), &shown))
+		return shown
+	}
+	other := read()
 	require.Contains(t, other.Tiles[0].Fault, "more than 1000 rows", "a part of the rows is never summed")
 	require.Equal(t, []string{"133.33", "0"}, []string{*other.Tiles[1].Points[0].Values[0], *other.Tiles[2].Points[0].Values[0]})
 	require.Contains(t, other.Tiles[3].Fault, "no finite number")
 	require.Contains(t, other.Tiles[4].Fault, "regio")
 	require.Equal(t, screen.Point{Label: other.Tiles[5].Points[0].Label, Values: []*string{new("0")}, Exact: []*string{new("-0.2")}}, other.Tiles[5].Points[0])
 	require.Contains(t, lake.Fails("view", "drop", "each"), "screen other shows views.each")
+
+	require.Zero(t, apply(lake, `      - {title: Hung, kind: number, view: each, values: [n], where: [id=eq.1]}
+      - {title: Cents, kind: number, view: sales, values: [cents]}`).Status)
+	locker := lake.Warehouse.Connect()
+	_, err := locker.Exec(t.Context(), "BEGIN; LOCK TABLE views.each_v1")
+	require.NoError(t, err)
+	other = read()
+	require.NoError(t, locker.Close(t.Context()))
+	require.Contains(t, other.Tiles[0].Fault, "views.each took too long")
+	require.Equal(t, "82482", *other.Tiles[1].Points[0].Values[0], "a view that hangs holds up no other tile")
 
 	require.Equal(t, http.StatusForbidden, ask(t, display, "GET /api/v1/screens/other", "").status)
 	require.Equal(t, 2, strings.Count(display.OK("screen", "list"), "\n"), "a heading, and the one screen that the token covers")

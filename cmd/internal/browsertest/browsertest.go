@@ -8,6 +8,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"os"
 	"os/exec"
 	"regexp"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/require"
@@ -70,9 +72,23 @@ func Open(t *testing.T) *Tab {
 			tab.log.note(message)
 		}
 	}()
+	go tab.closeDialogs(chromedp.Events(ctx, page.JavascriptDialogOpening))
 	t.Cleanup(func() { tab.checkConsole() })
 	tab.Display(1280, 900, "light")
 	return tab
+}
+
+// closeDialogs answers the browser's own dialogs, which stop all else. It agrees to leave a page. Any other, such as an alert, is an error.
+func (b *Tab) closeDialogs(dialogs iter.Seq2[page.EventJavascriptDialogOpening, error]) {
+	for dialog, err := range dialogs {
+		if err != nil {
+			return
+		}
+		if dialog.Type != page.DialogTypeBeforeunload {
+			b.log.note(chromedp.ConsoleMessage{Type: "error", Text: "a dialog says " + dialog.Message, URL: dialog.URL})
+		}
+		_, _ = chromedp.Call(b.ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: true}) // if it stays, the next step fails
+	}
 }
 
 func (l *log) note(message chromedp.ConsoleMessage) {
@@ -139,13 +155,16 @@ func (b *Tab) Go(address string) {
 	b.do(chromedp.Navigate(address))
 }
 
-// Eval calls a JavaScript function in a page that has loaded, again and again until it does not throw.
+// settled is JavaScript that throws while the page loads, or awaits the answer to an action, which may lead to another page.
+const settled = `if (document.readyState !== "complete" || document.querySelector("html[data-acting]")) throw "the page is busy";`
+
+// Eval calls a JavaScript function in a page that has settled, again and again until it does not throw.
 func Eval[T any](b *Tab, function string, args ...any) (result T) {
 	b.t.Helper()
 	encoded, err := json.Marshal(append([]any{}, args...))
 	require.NoError(b.t, err)
 	laketest.Eventually(b.t, func(attempt require.TestingT) {
-		result, err = run(b, chromedp.Evaluate[T](fmt.Sprintf(`if (document.readyState !== "complete") throw "the page is loading"; (%s)(...%s)`, function, encoded)))
+		result, err = run(b, chromedp.Evaluate[T](fmt.Sprintf(`%s (%s)(...%s)`, settled, function, encoded)))
 		require.NoError(attempt, err)
 	})
 	return result

@@ -15,6 +15,8 @@ const underWay = new WeakMap();
 let changesUnderWay = 0;
 // Leaving would cancel an import or an apply halfway.
 addEventListener("beforeunload", (event) => changesUnderWay > 0 && event.preventDefault());
+// A live region may show a change, and take its busy button away, before the answer has come or has led to another page.
+const showActing = () => document.documentElement.toggleAttribute("data-acting", changesUnderWay > 0);
 
 /**
  * @param {string} question
@@ -27,9 +29,12 @@ function confirmed(question, button) {
   text.textContent = question;
   yes.textContent = button.textContent;
   yes.classList.toggle("danger", button.classList.contains("danger"));
-  dialog.returnValue = "";
   dialog.showModal();
-  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true }));
+  // The event "close" comes a frame later, and could be taken for the next question's answer.
+  return new Promise((resolve) => {
+    dialog.onsubmit = ({ submitter }) => resolve(submitter === yes);
+    dialog.oncancel = () => resolve(false);
+  });
 }
 
 /**
@@ -87,9 +92,11 @@ export async function send(form, button) {
   }
   [button, target].forEach((element) => element?.setAttribute("aria-busy", "true"));
   changesUnderWay += cancel ? 0 : 1;
+  showActing();
   const part = await request(address, { signal: cancel?.signal, ...(isSearch ? {} : { method: "POST", body: fields }) });
   changesUnderWay -= cancel ? 0 : 1;
   if (part.leave) return part.leave();
+  showActing();
   button?.removeAttribute("aria-busy");
   if (cancel?.signal.aborted) return;
   if (target) {
