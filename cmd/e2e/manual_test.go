@@ -47,6 +47,7 @@ func TestReadmeAndTutorialRunAsWritten(t *testing.T) {
 	r.env = append(slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		return strings.HasPrefix(pair, "DATASPONGE_") || strings.HasPrefix(pair, "MAKE")
 	}),
+		"GOFLAGS="+os.Getenv("GOFLAGS")+" -ldflags=-w", // debug symbols only slow the linking
 		"GOBIN="+home, "PATH="+home+":"+os.Getenv("PATH"), "ARGS=--for 1s --listen 127.0.0.1:0", "DATASPONGE_URL=http://"+address,
 		"DATASPONGE_LISTEN="+address, "DATASPONGE_KAFKA_LISTEN="+laketest.FreeAddress(t), "DATASPONGE_DATA="+filepath.Join(home, "lake"))
 
