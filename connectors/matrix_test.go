@@ -237,7 +237,7 @@ func (m *matrix) testLoops(t *testing.T) {
 func (m *matrix) testLargest(t *testing.T) {
 	largest := cloudevent.Event{ID: "largest", Source: "/tests", Type: "photo", DataContentType: "image/png", Data: bytes.Repeat([]byte{0xFF}, cloudevent.MaxBytes)}
 	small, hook := "small-"+streams.NewID(), webhooktest.New(t)
-	kafkatest.CreateTopic(t, kafkatest.Client(t, deploytest.Kafka(t).Addr()), small, 1, map[string]*string{"max.message.bytes": new("1000")})
+	deploytest.CreateTopic(t, kafkatest.Client(t, deploytest.Kafka(t).Addr()), small, 1, map[string]*string{"max.message.bytes": new("1000")})
 	require.NoError(t, m.addRoute(t, "photos", (&url.URL{Scheme: "kafka", Host: deploytest.Kafka(t).Addr(), Path: small}).String(), "events.photos"))
 	m.post(t, "photos", largest.AppendJSON(nil))
 	channeltest.Eventually(t, func(t require.TestingT) {

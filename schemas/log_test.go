@@ -26,8 +26,7 @@ func newTopic(t testing.TB) string {
 	configs := map[string]*string{
 		"cleanup.policy": new("compact"), "segment.ms": new("100"), "min.cleanable.dirty.ratio": new("0"),
 	}
-	_, err := kadm.NewClient(kafkaClient(t)).CreateTopic(t.Context(), 1, 1, configs, topic)
-	require.NoError(t, err)
+	deploytest.CreateTopic(t, kafkaClient(t), topic, 1, configs)
 	return topic
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/data-sponge/datasponge/cmd/internal/laketest"
+	"github.com/data-sponge/datasponge/deploy/deploytest"
 )
 
 // deleteTopics takes names without the lake's prefix, and returns once the broker no longer has those topics.
@@ -114,8 +115,7 @@ func TestDeletedDefinitionsAndSchemas(t *testing.T) {
 	s.Stop(syscall.SIGTERM)
 	deleteTopics(t, s.Lake, schemas)
 	refusedStart(t, s.Lake, schemas+" was deleted", "datasponge restore")
-	_, err := kafkaAdmin(t, s.Lake).CreateTopic(t.Context(), 1, 1, nil, s.Prefix+"."+schemas)
-	require.NoError(t, err)
+	deploytest.CreateTopic(t, kafkaClient(t, s.Lake), s.Prefix+"."+schemas, 1, nil)
 	refusedStart(t, s.Lake, schemas+" was deleted", "datasponge restore")
 	deleteTopics(t, s.Lake, definitions)
 	refusedStart(t, s.Lake, definitions+" was deleted", "datasponge restore")

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/data-sponge/datasponge/cmd/internal/laketest"
+	"github.com/data-sponge/datasponge/deploy/deploytest"
 	"github.com/data-sponge/datasponge/views"
 )
 
@@ -231,8 +232,7 @@ func testEventsForAPublishedView(t *testing.T, p publishing) {
 }
 
 func testEventThatIsTooLarge(t *testing.T, p publishing) {
-	_, err := kafkaAdmin(t, p.Lake).CreateTopic(t.Context(), 5, 1, map[string]*string{"max.message.bytes": kadm.StringPtr("4000")}, p.events.topic)
-	require.NoError(t, err)
+	deploytest.CreateTopic(t, kafkaClient(t, p.Lake), p.events.topic, 5, map[string]*string{"max.message.bytes": kadm.StringPtr("4000")})
 	p.change("INSERT INTO ITEMS SELECT n, md5(n::text) FROM generate_series(10, 999) n")
 	p.create("id, code", p.withEvents("--key", "id")...)
 	p.Wait(p.name)

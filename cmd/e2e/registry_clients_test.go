@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/data-sponge/datasponge/cmd/internal/laketest"
+	"github.com/data-sponge/datasponge/deploy/deploytest"
 	"github.com/data-sponge/datasponge/schemas"
 )
 
@@ -29,8 +30,7 @@ func TestClientsEvolveSchemasThroughTheRegistry(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *laketest.Lake, string){"python": testPythonEvolves, "franz-go": testFranzEvolves} {
 		t.Run(name, func(t *testing.T) {
 			topic := lake.Prefix + "." + name
-			_, err := kafkaAdmin(t, lake).CreateTopic(t.Context(), 1, 1, nil, topic)
-			require.NoError(t, err)
+			deploytest.CreateTopic(t, kafkaClient(t, lake), topic, 1, nil)
 			test(t, lake.For(t), topic)
 		})
 	}

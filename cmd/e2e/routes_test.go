@@ -22,6 +22,7 @@ import (
 	"github.com/data-sponge/datasponge/cmd/internal/api"
 	"github.com/data-sponge/datasponge/cmd/internal/laketest"
 	"github.com/data-sponge/datasponge/connectors"
+	"github.com/data-sponge/datasponge/deploy/deploytest"
 )
 
 type routedEvent struct {
@@ -299,8 +300,7 @@ func testAppRegisters(t *testing.T, lake *laketest.Lake) {
 	target, topic := newHook(t), newEventTopic(lake)
 	require.Contains(t, lake.Fails("app", "add", "billing", "--in", "mqtt://"+laketest.FreeAddress(t)+"/bills", "--out", target.URL), "cannot receive")
 	require.Equal(t, http.StatusNotFound, ask(t, lake, "GET /api/v1/routes/billing", "").status)
-	_, err := kafkaAdmin(t, lake).CreateTopic(t.Context(), 1, 1, nil, topic)
-	require.NoError(t, err)
+	deploytest.CreateTopic(t, kafkaClient(t, lake), topic, 1, nil)
 	lake.OK("app", "add", "billing", "--in", "kafka:///"+topic, "--out", target.URL, "--when", "data.payer == self.customer", "--property", "customer=ada")
 	lake.OK("route", "add", "bills", "--from", "events.bills", "--to", "kafka:///"+topic)
 	sendEvents(t, lake, "bills", reading("theirs", `{"payer": "bob"}`, ""), reading("ours", `{"payer": "ada"}`, ""))

@@ -15,6 +15,7 @@ import (
 
 	"github.com/data-sponge/datasponge/cmd/internal/laketest"
 	"github.com/data-sponge/datasponge/connectors"
+	"github.com/data-sponge/datasponge/deploy/deploytest"
 )
 
 const batchType = "application/cloudevents-batch+json"
@@ -145,8 +146,7 @@ func testStreamRemoval(t *testing.T, lake *laketest.Lake) {
 }
 
 func testStreamTopics(t *testing.T, lake *laketest.Lake) {
-	_, err := kafkaAdmin(t, lake).CreateTopic(t.Context(), 17, 1, nil, lake.Prefix+".events.public.odd")
-	require.NoError(t, err)
+	deploytest.CreateTopic(t, kafkaClient(t, lake), lake.Prefix+".events.public.odd", 17, nil)
 	require.Contains(t, lake.Fails("stream", "set", "odd"), "partitions")
 	sendEvents(t, lake, "fragile", reading("lost", "1", ""))
 	require.Equal(t, []string{"lost"}, idsIn(lake, "fragile"))

@@ -104,7 +104,7 @@ func newTopic(t *testing.T, partitions int32, settings map[string]*string) topic
 	broker := deploytest.Kafka(t).Addr()
 	client := kafkatest.Client(t, broker, kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	made := topic{t, "t-" + rand.Text(), broker, client, kadm.NewClient(client)}
-	kafkatest.CreateTopic(t, client, made.name, partitions, settings)
+	deploytest.CreateTopic(t, client, made.name, partitions, settings)
 	return made
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/data-sponge/datasponge/connectors/internal/channel/channeltest"
 	"github.com/data-sponge/datasponge/connectors/internal/channel/kafka/kafkatest"
 	"github.com/data-sponge/datasponge/connectors/internal/cloudevent"
+	"github.com/data-sponge/datasponge/deploy/deploytest"
 )
 
 func TestPlainRecords(t *testing.T) {
@@ -90,7 +91,7 @@ func TestATopicThatIsMadeAgainIsReadFromItsStart(t *testing.T) {
 	_, err := topic.admin.DeleteTopic(t.Context(), topic.name)
 	require.NoError(t, err)
 	topic.client = kafkatest.Client(t, topic.broker)
-	kafkatest.CreateTopic(t, topic.client, topic.name, 1, nil)
+	deploytest.CreateTopic(t, topic.client, topic.name, 1, nil)
 	topic.put(kgo.StringRecord("new"))
 	taken := await(t, inbox, 3)
 	require.ErrorContains(t, taken[1].Fault, "made again")

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/data-sponge/datasponge/connectors/internal/channel/channeltest"
@@ -68,25 +67,12 @@ func Client(t testing.TB, broker string, options ...kgo.Opt) *kgo.Client {
 	return client
 }
 
-// CreateTopic returns once the topic's partitions have leaders.
-func CreateTopic(t testing.TB, client *kgo.Client, topic string, partitions int32, settings map[string]*string) {
-	t.Helper()
-	admin, ctx := kadm.NewClient(client), t.Context()
-	_, err := admin.CreateTopic(ctx, partitions, 1, settings, topic)
-	require.NoError(t, err)
-	channeltest.Eventually(t, func(t require.TestingT) {
-		ends, err := admin.ListEndOffsets(ctx, topic)
-		require.NoError(t, err)
-		require.NoError(t, ends.Error())
-	})
-}
-
 // newEndpoint makes topics of one partition, so that the peer sees one order.
 func newEndpoint(t testing.TB, broker string, base url.URL) channeltest.Endpoint {
 	in, out := "in-"+rand.Text(), "out-"+rand.Text()
 	client := Client(t, broker)
-	CreateTopic(t, client, in, 1, nil)
-	CreateTopic(t, client, out, 1, nil)
+	deploytest.CreateTopic(t, client, in, 1, nil)
+	deploytest.CreateTopic(t, client, out, 1, nil)
 	client.AddConsumeTopics(out)
 	var mu sync.Mutex
 	var got []string
